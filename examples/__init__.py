@@ -1,0 +1,1 @@
+"""Runnable examples; `redcomp example` lists them."""

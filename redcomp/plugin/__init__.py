@@ -1,0 +1,34 @@
+"""Everything a plugin may import from redcomp. Importing it does not import scikit-learn."""
+
+from ._features import Features
+from ._hooks import hookimpl
+from ._kind import Kind
+from ._learner import Block, EstimatorLearner, Learner
+from ._parameters import Branch, Range, branch, branches
+from ._prediction import Model, Models, Prediction, Predictions
+from ._problem import Problem
+from ._stage import Rounds, Stage
+from ._types import Array, State, Want
+
+__all__ = [
+    "Array",
+    "Block",
+    "Branch",
+    "EstimatorLearner",
+    "Features",
+    "Kind",
+    "Learner",
+    "Model",
+    "Models",
+    "Prediction",
+    "Predictions",
+    "Problem",
+    "Range",
+    "Rounds",
+    "Stage",
+    "State",
+    "Want",
+    "branch",
+    "branches",
+    "hookimpl",
+]

@@ -1,0 +1,85 @@
+"""A view of the user's X: chosen rows and added columns, copied only when a learner needs them."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+
+from ._types import Array
+
+
+class Features:
+    """The rows `rows` of `source` (all of them if None), with the blocks in `columns` set beside them."""
+
+    __slots__ = ("_matrix", "columns", "n_rows", "rows", "source")
+
+    def __init__(self, source: Any, rows: Array | None = None, columns: tuple[Any, ...] = ()) -> None:
+        self.source = source
+        self.rows = rows
+        self.columns = columns
+        self.n_rows: int = count_rows(source) if rows is None else len(rows)
+        self._matrix: Any = None
+
+    def take(self, rows: Array) -> Features:
+        """The view of these rows, given as indices into this view."""
+        source_rows = rows if self.rows is None else self.rows[rows]
+        return Features(self.source, source_rows, tuple(block[rows] for block in self.columns))
+
+    def beside(self, columns: Any) -> Features:
+        """This view with more columns: a dense or CSR matrix with a row for each of its rows."""
+        if columns.ndim != 2 or columns.shape[0] != self.n_rows:
+            raise ValueError(f"added columns must have shape ({self.n_rows}, any), not {columns.shape}")
+        return Features(self.source, self.rows, (*self.columns, columns)) if columns.shape[1] else self
+
+    def matrix(self) -> Any:
+        """The view's contents, in the same type of container as the source."""
+        if self._matrix is None:
+            X = self.source if self.rows is None else take_rows(self.source, self.rows)
+            self._matrix = _append_columns(X, self.columns) if self.columns else X
+        return self._matrix
+
+
+def count_rows(X: Any) -> int:
+    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+
+
+def take_rows(X: Any, rows: Array) -> Any:
+    """Slice rows out of an array, sparse matrix, data frame, series or list."""
+    if isinstance(X, np.ndarray) or sparse.issparse(X):
+        return X[rows]
+    if isinstance(X, list | tuple):
+        return [X[row] for row in rows]
+    return nw.from_native(X, eager_only=True, allow_series=True)[rows].to_native()
+
+
+def _append_columns(X: Any, blocks: tuple[Any, ...]) -> Any:
+    if sparse.issparse(X):
+        # Stacking CSR blocks is the fast path, and libsvm and liblinear take 32-bit indices only.
+        stacked = sparse.hstack([X, *(type(X)(block) for block in blocks)], format="csr")
+        stacked.indices, stacked.indptr = sparse.safely_cast_index_arrays(stacked, np.int32)
+        return stacked
+    added = np.hstack([block.toarray() if sparse.issparse(block) else block for block in blocks])
+    if isinstance(X, np.ndarray) and X.ndim == 2:
+        return np.hstack([X, added.astype(X.dtype if X.dtype.kind == "f" else np.float64)])
+    if not nw.dependencies.is_into_dataframe(X):
+        raise ValueError(
+            "this pipeline adds columns to X, so X must be a matrix or a data frame; "
+            "turn it into one first, in a scikit-learn Pipeline around the Reduction"
+        )
+    return _append_to_frame(X, added.astype(np.float64))
+
+
+def _append_to_frame(X: Any, added: Array) -> Any:
+    frame = nw.from_native(X, eager_only=True)
+    # scikit-learn refuses frames that mix text names with numbered ones.
+    named = all(isinstance(name, str) for name in frame.columns)
+    first = len(frame.columns)
+    names = [f"redcomp_{first + j}" if named else first + j for j in range(added.shape[1])]
+    if nw.dependencies.is_pandas_dataframe(X):
+        pandas = nw.get_native_namespace(frame)
+        return pandas.concat([X, pandas.DataFrame(added, index=X.index, columns=names)], axis=1)
+    beside = nw.from_numpy(added, schema=[str(name) for name in names], backend=frame.implementation)
+    return nw.concat([frame, beside], how="horizontal").to_native()

@@ -1,0 +1,80 @@
+"""The pluggy hook specifications. An implementation names only the arguments that it needs."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
+import pluggy
+
+if TYPE_CHECKING:
+    from ._kind import Kind
+    from ._learner import Learner
+    from ._prediction import Models, Prediction, Predictions
+    from ._problem import Problem
+    from ._stage import Rounds, Stage
+    from ._types import State, Want
+
+PROJECT = "redcomp"
+
+hookspec = pluggy.HookspecMarker(PROJECT)
+hookimpl = pluggy.HookimplMarker(PROJECT)
+
+
+class PackageHooks:
+    """Implemented by the module that an entry point in the group `redcomp` names."""
+
+    @hookspec
+    def redcomp_stages(self) -> Iterable[type[Stage]] | None:
+        """The stages that this package provides."""
+
+    @hookspec
+    def redcomp_kinds(self) -> Iterable[type[Kind]] | None:
+        """The kinds that this package provides."""
+
+    @hookspec
+    def redcomp_learners(self) -> Iterable[type[Learner]] | None:
+        """The learners that this package provides."""
+
+    @hookspec(firstresult=True)
+    def redcomp_find_learner(self, name: str) -> Learner | None:
+        """A learner for an exact, capitalised class name that is in no list, or None."""
+
+
+class StageHooks:
+    """Implemented by a stage."""
+
+    @hookspec(firstresult=True)
+    def transform_data(
+        self, problem: Problem, kind: Kind, state: State, replay: bool
+    ) -> Problem | Iterable[Problem] | Rounds | None:
+        """Turn a problem of the source `kind` into problems of the target kind.
+
+        Return one problem or an iterable of them. Or write a generator: yielding a problem sends back
+        its `Model`, and yielding `model.ask(...)` sends back the answers. Yielding an iterable of
+        problems sends back `Models`, and one of questions a list.
+
+        Keep what prediction needs in `state`. An audit runs the hook again on test rows, with `replay`
+        true and `state` as training left it. The hook must then hand down the same kept problems in the
+        same order, without sampling and without any `keep=False` problem.
+        """
+
+    @hookspec(firstresult=True)
+    def transform_prediction(
+        self, predictions: Predictions, models: Models, problem: Problem, kind: Kind, state: State, want: Want
+    ) -> Prediction | Rounds | None:
+        """Turn the sub-problems' answers into an answer for the rows of `problem`.
+
+        The prediction must hold `want`, or something from which the kind derives it. Read `predictions`
+        to ask every model about every row; or write a generator that yields questions to `models` and
+        returns the prediction. Without this hook, the answers of the one sub-problem pass through.
+        """
+
+
+def manager_for(specs: type, plugin: object) -> pluggy.PluginManager:
+    """A manager that holds just this plugin, validated, so that its hooks address no other."""
+    manager = pluggy.PluginManager(PROJECT)
+    manager.add_hookspecs(specs)
+    manager.register(plugin)
+    manager.check_pending()
+    return manager

@@ -1,0 +1,89 @@
+"""The base classes of learners and of their fitted models."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+
+from ._prediction import Prediction
+
+if TYPE_CHECKING:
+    from ._features import Features
+    from ._kind import Kind
+    from ._types import Array, Want
+
+
+class Learner:
+    """A family of scikit-learn style estimators, one for each kind that it solves directly."""
+
+    name: str
+    aliases: ClassVar[tuple[str, ...]] = ()
+
+    estimators: ClassVar[Mapping[str, str]] = {}
+    """For each kind, the dotted path of a class. It is imported only when a pipeline uses it."""
+
+    def solves(self, kind: type[Kind]) -> bool:
+        return kind.name in self.estimators
+
+    def build(self, kind: Kind) -> Any:
+        """A new, unfitted estimator. The pipeline's arguments are set on it afterwards."""
+        module, _, name = self.estimators[kind.name].rpartition(".")
+        return getattr(import_module(module), name)()
+
+    def min_rows(self, estimator: Any) -> int:
+        """The fewest rows on which the estimator works. A smaller leaf becomes a constant."""
+        counts = (v for k, v in estimator.get_params().items() if k.rpartition("__")[2] == "n_neighbors")
+        return max((int(count) for count in counts if isinstance(count, int | np.integer)), default=1)
+
+
+class EstimatorLearner(Learner):
+    """A learner made from one estimator, whose tags say which kinds it solves."""
+
+    def __init__(self, name: str, estimator: Any) -> None:
+        self.name = name
+        self.estimator = estimator
+
+    def solves(self, kind: type[Kind]) -> bool:
+        return kind.solved_by(self.estimator)
+
+    def build(self, kind: Kind) -> Any:
+        from sklearn.base import clone
+
+        return clone(self.estimator)
+
+
+class Block:
+    """Many fitted leaves that answer together."""
+
+    def answer(self, features: Features, which: Array, want: Want) -> Prediction:
+        """The answers of the leaves `which` for every row, one leaf per column.
+
+        Give the labels along with the scores if they cost nothing more.
+        """
+        raise NotImplementedError
+
+    def answer_each(self, features: Features, which: Array, want: Want) -> Array:
+        """The answer of leaf `which[i]` for row i."""
+        parts = [
+            (rows, getattr(self.answer(features.take(rows), np.array([leaf]), want), want)[:, 0])
+            for leaf, rows in rows_by_value(which)
+        ]
+        return interleave(parts, axis=0)
+
+
+def rows_by_value(values: Array) -> Iterator[tuple[int, Array]]:
+    """Each distinct value with the positions that hold it."""
+    order = np.argsort(values, kind="stable")
+    distinct, starts = np.unique(values[order], return_index=True)
+    return zip(distinct.tolist(), np.split(order, starts[1:]), strict=True)
+
+
+def interleave(parts: list[tuple[Array, Array]], axis: int) -> Array:
+    """Join (positions, values) pairs along an axis. Positions ascend within a part."""
+    if len(parts) == 1:
+        return parts[0][1]
+    order = np.argsort(np.concatenate([positions for positions, _ in parts]))
+    return np.concatenate([values for _, values in parts], axis=axis).take(order, axis=axis)

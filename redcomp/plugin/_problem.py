@@ -1,0 +1,163 @@
+"""The unit that travels down a stack: rows with targets, weights and costs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from ._features import Features
+from ._parameters import Branch
+from ._types import Array
+
+
+class Problem:
+    """A view of the user's data, as one kind of problem. Stages make new ones with `derive`.
+
+    `y` holds the targets in the form that the kind documents, and is None at prediction.
+    `weight` counts rows: weight 2 is the row twice. `cost` has no unit: only its ratios matter.
+    Either is None when all rows are alike. `class_costs` is the part of the cost that depends on a
+    binary label alone. `classes` names the classes, for messages.
+    """
+
+    __slots__ = (
+        "_rng",
+        "_row_cost",
+        "_seed",
+        "branch",
+        "class_costs",
+        "classes",
+        "features",
+        "keep",
+        "name",
+        "weight",
+        "y",
+    )
+
+    def __init__(
+        self,
+        features: Features,
+        y: Any = None,
+        *,
+        weight: Array | None = None,
+        cost: Array | None = None,
+        class_costs: tuple[float, float] | None = None,
+        classes: Sequence[str] = (),
+    ) -> None:
+        self.features = features
+        self.y = y
+        self.weight = weight
+        self.class_costs = class_costs
+        self.classes = classes
+        self.name: str | None = None
+        self.branch: Branch | None = None
+        self.keep = True
+        self._row_cost = cost
+        self._seed = 0
+        self._rng: np.random.Generator | None = None
+
+    @property
+    def n_rows(self) -> int:
+        return self.features.n_rows
+
+    @property
+    def n_classes(self) -> int:
+        return len(self.classes)
+
+    @property
+    def X(self) -> Any:
+        """The features, copied out of the view. Few stages need them."""
+        return self.features.matrix()
+
+    @property
+    def cost(self) -> Array | None:
+        """What a mistake on each row costs."""
+        if self.class_costs is None:
+            return self._row_cost
+        return _product(self._row_cost, np.where(self.y, self.class_costs[1], self.class_costs[0]))
+
+    @property
+    def importance(self) -> Array:
+        """Weight times cost, for every row."""
+        product = _product(self.weight, self.cost)
+        return np.ones(self.n_rows) if product is None else product
+
+    @property
+    def rng(self) -> np.random.Generator:
+        """Random numbers that depend only on `random_state` and this problem's place in the stack."""
+        if self._rng is None:
+            self._rng = np.random.default_rng(self._seed)
+        return self._rng
+
+    def derive(
+        self,
+        *,
+        rows: Array | None = None,
+        y: Any = None,
+        classes: Sequence[str] | int | None = None,
+        cost: Array | None = None,
+        class_costs: tuple[float, float] | None = None,
+        weighted: bool = True,
+        columns: Any = None,
+        name: str | None = None,
+        branch: Branch | None = None,
+        keep: bool = True,
+    ) -> Problem:
+        """A sub-problem. What is not given is inherited; what is given has one entry per *chosen* row.
+
+        rows: a mask, or indices, which may repeat.
+        y, classes: new targets, and the names (or just the number) of their classes.
+        cost: multiplies the inherited cost.
+        class_costs: the cost of a mistake on a negative row and on a positive one.
+        weighted: False drops all inherited weights and costs.
+        columns: a dense or CSR matrix to set beside the features.
+        name: what messages call the sub-problem.
+        branch: the pipeline, among the stage's parameters, that solves it; by default the next step.
+        keep: False for a model needed only while training. Prediction does not see it.
+        """
+        features, targets = self.features, self.y if y is None else None
+        weight = self.weight if weighted else None
+        # Class costs belong to the old labels, so under new ones they live on as costs of rows.
+        inherited = (self._row_cost if y is None else self.cost) if weighted else None
+        if class_costs is None and y is None and weighted:
+            class_costs = self.class_costs
+        if rows is not None:
+            rows = self._as_indices(rows)
+            features = features.take(rows)
+            targets, weight, inherited = (
+                None if a is None else a[rows] for a in (targets, weight, inherited)
+            )
+        if columns is not None:
+            features = features.beside(columns)
+        if isinstance(classes, int | np.integer):
+            classes = [str(c) for c in range(classes)]
+        child = Problem(
+            features,
+            targets if y is None else _per_row("y", y, features.n_rows),
+            weight=weight,
+            cost=inherited if cost is None else _product(inherited, _per_row("cost", cost, features.n_rows)),
+            class_costs=class_costs,
+            classes=self.classes if classes is None else classes,
+        )
+        child.name, child.branch, child.keep = name, branch, keep
+        return child
+
+    def _as_indices(self, rows: Array) -> Array:
+        rows = np.asarray(rows)
+        if rows.dtype == bool:
+            return _per_row("a mask of rows", rows, self.n_rows).nonzero()[0]  # type: ignore[no-any-return]
+        return rows.astype(np.intp, copy=False)
+
+
+def _per_row(what: str, values: Any, n_rows: int) -> Any:
+    if not isinstance(values, np.ndarray) and not sparse.issparse(values):
+        values = np.asarray(values)
+    if values.shape[:1] != (n_rows,):
+        raise ValueError(f"{what} has shape {values.shape}, but the problem has {n_rows} rows")
+    return values
+
+
+def _product(a: Array | None, b: Array | None) -> Array | None:
+    return b if a is None else a if b is None else a * b

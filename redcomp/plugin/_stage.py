@@ -1,0 +1,65 @@
+"""The base class of reductions."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+
+if TYPE_CHECKING:
+    from ._kind import Kind
+
+Rounds: TypeAlias = Generator[Any, Any, Any]
+"""A hook written as a generator: it yields problems or questions and receives models or answers."""
+
+
+class Stage:
+    """A reduction from one kind to another.
+
+    A subclass is a frozen dataclass whose fields are its parameters. It implements the hooks
+    `transform_data` and `transform_prediction` (see `redcomp.plugin._hooks.StageHooks`), and may raise
+    ValueError from `__post_init__` to refuse a combination of parameters.
+    """
+
+    name: ClassVar[str]
+    aliases: ClassVar[tuple[str, ...]] = ()
+
+    source: ClassVar[str]
+    """The kind that it takes; "any" for a self-reduction, which narrows that with `accepts`."""
+
+    target: ClassVar[str]
+    """The kind that it hands down; "same" for a self-reduction."""
+
+    primary: ClassVar[bool] = True
+    """A package may give one name to stages with different sources. The primary one starts a pipeline."""
+
+    terminal: ClassVar[bool] = False
+    """True if every sub-problem goes to a pipeline among its parameters, so that no step can follow."""
+
+    adds: ClassVar[tuple[str, ...]] = ()
+    """What it puts on sub-problems: "costs", "class_costs" or "columns"."""
+
+    removes: ClassVar[tuple[str, ...]] = ()
+    """What it takes off them: "costs" (with weights) or "class_costs"."""
+
+    expects: ClassVar[tuple[str, ...]] = ()
+    """What the problem that it takes must carry: "class_costs"."""
+
+    gives: ClassVar[tuple[str, ...]] = ("scores",)
+    """What it can answer with besides labels. It gives "probabilities" only if it gets them."""
+
+    makes: ClassVar[tuple[str, ...]] = ()
+    """What it can answer with whatever it gets."""
+
+    @property
+    def needs(self) -> str:
+        """What it must get from below: "labels", "scores", "probabilities" or "weights"."""
+        return "labels"
+
+    @classmethod
+    def accepts(cls, kind: type[Kind]) -> bool:
+        """Whether it takes problems of this kind."""
+        return cls.source in ("any", kind.name)
+
+    def offers(self, below: frozenset[str]) -> frozenset[str]:
+        """What it can answer with, given what the step below can."""
+        return frozenset({"labels", *self.gives}) - ({"probabilities"} - below) | set(self.makes)
