@@ -1,0 +1,43 @@
+"""What redcomp reads off a scikit-learn style estimator."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def weight_arguments(estimator: Any) -> tuple[str, ...]:
+    """The keywords through which `fit` takes weights; none if it does not."""
+    from sklearn.model_selection import GridSearchCV, RandomizedSearchCV
+    from sklearn.pipeline import Pipeline
+    from sklearn.utils.validation import has_fit_parameter
+
+    if isinstance(estimator, Pipeline):
+        if not weight_arguments(estimator.steps[-1][1]):
+            return ()
+        steps = [(name, step) for name, step in estimator.steps if hasattr(step, "fit")]
+        return tuple(f"{name}__{keyword}" for name, step in steps for keyword in weight_arguments(step))
+    if isinstance(estimator, GridSearchCV | RandomizedSearchCV):
+        return weight_arguments(estimator.estimator)
+    if not has_fit_parameter(estimator, "sample_weight"):
+        return ()
+    # A calibrating wrapper accepts weights, and withholds them from an inner estimator that takes none.
+    inner = getattr(estimator, "estimator", None)
+    return ("sample_weight",) if inner is None or weight_arguments(inner) else ()
+
+
+def parameters_named(estimator: Any, name: str) -> dict[str, Any]:
+    """Every parameter of that name, nested estimators' included, by its `set_params` key."""
+    return {key: value for key, value in estimator.get_params().items() if key.rpartition("__")[2] == name}
+
+
+def class_weight_tables(estimator: Any) -> dict[str, Mapping[Any, float]]:
+    """The `class_weight` parameters that name classes."""
+    found = parameters_named(estimator, "class_weight")
+    return {key: value for key, value in found.items() if isinstance(value, Mapping)}
+
+
+def input_tags(estimator: Any) -> Any:
+    from sklearn.utils import get_tags
+
+    return get_tags(estimator).input_tags

@@ -1,0 +1,76 @@
+"""Builds a learner's estimator from its arguments, and checks them."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+from .._registry import Entry
+from ..plugin import Kind
+from .errors import Fault
+from .names import Names
+from .parameters import Given, by_name, check_name
+from .syntax import Call, Node
+from .values import Verbatim, read_value, write_call
+
+
+def build_estimator(
+    names: Names, entry: Entry, call: Call, kind: Kind, overrides: Mapping[str, Given]
+) -> tuple[Any, dict[str, Any]]:
+    """The estimator, and its arguments as the canonical text shows them."""
+    from sklearn.base import clone
+
+    given, shown = {}, {}
+    for name, argument in by_name(entry.name, call.arguments or (), []).items():
+        value, shown[name] = _read(names, name, argument.value, kind)
+        given[name] = Given(value, argument.span)
+    for name, (value, _) in overrides.items():
+        given[name], shown[name] = Given(clone(value, safe=False), None), value
+    estimator = entry.item.build(kind)
+    # A nested estimator must be in place before its own parameters are set.
+    for name, (value, span) in sorted(given.items(), key=lambda item: item[0].count("__")):
+        check_name(entry.name, name, estimator.get_params(), span)
+        try:
+            estimator.set_params(**{name: value})
+        except (AttributeError, TypeError, ValueError) as error:
+            raise Fault(f"{entry.name} cannot take this {name}: {error}", span) from None
+        if refusal := _refusal(estimator, name):
+            raise Fault(refusal, span)
+    return estimator, dict(sorted(shown.items()))
+
+
+def _read(names: Names, parameter: str, node: Node, kind: Kind) -> tuple[Any, Any]:
+    """An argument's value and its shown form. Learners may be arguments of scikit-learn's ensembles."""
+
+    def build(call: Call) -> tuple[Any, Verbatim]:
+        entry = names.entry(call)
+        if entry.role != "learner" or not entry.item.solves(type(kind)):
+            raise Fault(f"a value or a learner for {kind.name} belongs here", call.span)
+        estimator, shown = build_estimator(names, entry, call, kind, {})
+        name = names.spelling(entry)
+        return estimator, Verbatim(write_call(name, shown) if shown else f"{name}()")
+
+    if parameter.endswith("estimator") and isinstance(node, Call) and names.find(node.name):
+        return build(node)
+    return read_value(node, lambda call: build(call)[0]), read_value(node, lambda call: build(call)[1])
+
+
+def _refusal(estimator: Any, parameter: str) -> str | None:
+    """scikit-learn's complaint about a parameter's value, if it has one.
+
+    Its only public check is `fit`, which looks at the parameters before the data: so give it no data.
+    """
+    from sklearn.base import clone
+
+    path, _, name = parameter.rpartition("__")
+    owner = estimator.get_params()[path] if path else estimator
+    if not type(owner).__module__.startswith("sklearn."):
+        return None
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            clone(owner).fit(None, None)
+        except Exception as error:
+            if type(error).__name__ == "InvalidParameterError" and f"{name!r} parameter" in str(error):
+                return str(error)
+    return None

@@ -1,0 +1,66 @@
+"""The one namespace of a pipeline: the registry's names and the user's own learners."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from .._registry import Entry, Registry, Role, normalise
+from ..plugin import EstimatorLearner
+from .errors import Fault, Span, did_you_mean, either
+from .syntax import Call
+from .values import write_value
+
+
+class Names:
+    def __init__(self, registry: Registry, learners: Mapping[str, Any] | None) -> None:
+        self.registry = registry
+        if not isinstance(learners, Mapping | None):
+            raise Fault(f"learners must be a dict of names and estimators, not {learners!r}", None)
+        self._own = {name: self._admit(name, estimator) for name, estimator in (learners or {}).items()}
+
+    def find(self, name: str) -> list[Entry]:
+        return [self._own[name]] if name in self._own else self.registry.find(name)
+
+    def entry(self, call: Call) -> Entry:
+        """What a step's name means."""
+        found = self.find(call.name)
+        if len(found) > 1:
+            options = either(entry.qualified_name for entry in found)
+            raise Fault(f"several plugins give the name {call.name!r}; write {options}", call.name_span)
+        if not found:
+            listed = (name for entry in self.registry.entries for name in (entry.name, *entry.aliases))
+            mend = did_you_mean(call.name, [*listed, *self._own], "`redcomp list` shows the known ones")
+            raise Fault(f"unknown step {call.name!r}; {mend}", call.name_span)
+        return found[0]
+
+    def declared(self, asker: Entry, name: str, role: Role, span: Span) -> Entry:
+        """What a plugin means by a name in its declarations."""
+        found = self.registry.find_for(asker, name, role)
+        if found is None:
+            raise Fault(f"{asker.name} needs the {role} {name!r}; install the plugin that gives it", span)
+        return found
+
+    def _admit(self, name: Any, estimator: Any) -> Entry:
+        if not isinstance(name, str) or write_value(name) != name or "__" in name:
+            raise Fault(f"{name!r} cannot name a learner; use one word, such as 'mine'", None)
+        # A plugin's name is no clash: installing one must not break a program. It stays as package.name.
+        if clashes := [entry for entry in self.registry.find(name) if entry.builtin]:
+            raise Fault(
+                f"the name {name!r} in learners is taken by a {clashes[0].role}; choose another", None
+            )
+        if isinstance(estimator, type):
+            raise Fault(f"learners[{name!r}] is a class; pass an instance: {estimator.__name__}()", None)
+        if not all(hasattr(estimator, method) for method in ("fit", "get_params", "__sklearn_tags__")):
+            mend = "derive it from sklearn.base.BaseEstimator and a mixin such as ClassifierMixin"
+            raise Fault(f"learners[{name!r}] is not a scikit-learn estimator; {mend}", None)
+        return Entry("learner", name, "learners", [EstimatorLearner(name, estimator)])
+
+    def spelling(self, entry: Entry) -> str:
+        shadowed = entry.name in self._own and self._own[entry.name] is not entry
+        return entry.qualified_name if shadowed else self.registry.spelling(entry)
+
+    def same_step(self, written: str, entry: Entry) -> bool:
+        """Whether a name in a `step__parameter` key means this entry."""
+        spellings = (entry.name, entry.qualified_name, *entry.aliases)
+        return normalise(written) in map(normalise, spellings)

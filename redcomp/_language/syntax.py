@@ -1,0 +1,148 @@
+"""Text to syntax tree. Knows no name of any kind, stage or learner."""
+
+from __future__ import annotations
+
+import functools
+import re
+from dataclasses import dataclass
+from importlib.resources import files
+from typing import Any, Literal, TypeAlias
+
+import lark
+
+from .errors import Fault, Span
+
+
+@dataclass(frozen=True)
+class Call:
+    """`name(arguments)`, or a bare word or number, in which case `arguments` is None."""
+
+    name: str
+    arguments: tuple[Argument, ...] | None
+    span: Span
+
+    @property
+    def name_span(self) -> Span:
+        return Span(self.span.start, self.span.start + len(self.name))
+
+
+@dataclass(frozen=True)
+class Argument:
+    name: str | None
+    value: Node
+    span: Span
+
+
+@dataclass(frozen=True)
+class Quoted:
+    text: str
+    span: Span
+
+
+@dataclass(frozen=True)
+class Group:
+    """Several nodes. A mapping's items alternate between key and value."""
+
+    form: Literal["chain", "list", "tuple", "mapping", "choice", "star"]
+    items: tuple[Node, ...]
+    span: Span
+
+
+Node: TypeAlias = Call | Quoted | Group
+
+_ESCAPES = {"n": "\n", "t": "\t"}
+_CLOSERS = {"RPAR": ")", "RSQB": "]", "RBRACE": "}"}
+
+
+def _span(first: lark.Token, last: lark.Token | None = None) -> Span:
+    return Span(first.start_pos or 0, (last or first).end_pos or 0)
+
+
+@lark.v_args(inline=True)
+class _Builder(lark.Transformer[lark.Token, Node]):
+    def word(self, token: lark.Token) -> Node:
+        return Call(str(token), None, _span(token))
+
+    def call(self, name: lark.Token, *rest: Any) -> Node:
+        return Call(str(name), rest[:-1], _span(name, rest[-1]))
+
+    def argument(self, name: lark.Token | None, value: Node) -> Argument:
+        if name is None:
+            return Argument(None, value, value.span)
+        return Argument(str(name), value, Span(_span(name).start, value.span.end))
+
+    def string(self, token: lark.Token) -> Node:
+        text = re.sub(r"""\\([\\"'nt])""", lambda match: _ESCAPES.get(match[1], match[1]), token[1:-1])
+        return Quoted(text, _span(token))
+
+    def star(self, token: lark.Token) -> Node:
+        return Group("star", (), _span(token))
+
+    def chain(self, *steps: Node) -> Node:
+        return Group("chain", steps, Span(steps[0].span.start, steps[-1].span.end))
+
+    def square(self, *parts: Any) -> Node:
+        return Group("list", parts[1:-1], _span(parts[0], parts[-1]))
+
+    def round(self, *parts: Any) -> Node:
+        return Group("tuple", parts[1:-1], _span(parts[0], parts[-1]))
+
+    def choice(self, *parts: Any) -> Node:
+        return Group("choice", parts[1:-1], _span(parts[0], parts[-1]))
+
+    def pair(self, key: Node, value: Node) -> tuple[Node, Node]:
+        return key, value
+
+    def mapping(self, *parts: Any) -> Node:
+        items = tuple(node for pair in parts[1:-1] for node in pair)
+        return Group("mapping", items, _span(parts[0], parts[-1]))
+
+
+@functools.cache
+def _parser() -> lark.Lark:
+    grammar = files("redcomp_grammars").joinpath("pipeline.lark").read_text(encoding="utf-8")
+    return lark.Lark(grammar, parser="lalr", lexer="basic", transformer=_Builder())
+
+
+def parse_syntax(text: str) -> Node:
+    try:
+        tree: Any = _parser().parse(text)
+    except lark.UnexpectedCharacters as error:
+        raise _stray_character(text, error.pos_in_stream or 0) from None
+    except lark.UnexpectedToken as error:
+        raise _stray_token(text, error) from None
+    node: Node = tree
+    return node
+
+
+def _stray_character(text: str, position: int) -> Fault:
+    character = text[position]
+    if character in "\"'":
+        message = f"this quote is never closed; add {character} after the value"
+    elif character == "-" and not text[position + 1 :].strip():
+        message = "the pipeline ends in '-'; a shell reads an unquoted '>' as a redirection, so quote it"
+    elif character in "->|–—⇒⟶":
+        message = f"unexpected {character!r}; steps are joined by '->'"
+    else:
+        message = f"unexpected {character!r}; put a value that holds it in straight quotes"
+    return Fault(message, Span(position, position + 1))
+
+
+def _stray_token(text: str, error: lark.UnexpectedToken) -> Fault:
+    token, accepted = error.token, error.accepts or error.expected
+    closer = next((symbol for name, symbol in _CLOSERS.items() if name in accepted), None)
+    wants_item = "WORD" in accepted
+    if token.type == "$END":
+        end = token.end_pos or 0
+        if not end:
+            return Fault("the pipeline is empty; write steps joined by '->'", Span(0, 0))
+        missing = repr(closer) if closer else "a step or value"
+        return Fault(f"the pipeline ends too early; {missing} is missing", Span(end, end))
+    if wants_item:
+        mend = "a step or value belongs here"
+    elif "COLON" in accepted and not closer:
+        mend = "put ':' and a value after the key"
+    else:
+        mend = f"put ',' or {closer!r} before it" if closer else "steps are joined by '->'"
+    span = _span(token)
+    return Fault(f"unexpected {text[span.start : span.end]!r}; {mend}", span)
