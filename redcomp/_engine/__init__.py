@@ -1,0 +1,8 @@
+"""Runs a plan: problems go down to the leaves, and answers come back up."""
+
+from .fitted import Fitted
+from .fitting import fit_stack
+from .leaves import LeafFitter
+from .predicting import predict_in_chunks
+
+__all__ = ["Fitted", "LeafFitter", "fit_stack", "predict_in_chunks"]

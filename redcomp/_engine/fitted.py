@@ -1,0 +1,186 @@
+"""The fitted tree: a node for each problem that a stage took, and a leaf for each that a learner took."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Generator, Iterable, Sequence
+from typing import Any, TypeAlias, cast
+
+import numpy as np
+
+from .._language.steps import StageStep, Step
+from ..plugin import Array, Block, Features, Model, Models, Prediction, Predictions, Problem, State, Want
+from ..plugin._learner import interleave, rows_by_value
+from ..plugin._prediction import Question
+from .rounds import drive
+
+
+class Leaf(Model):
+    """Place `index` in a block. It has neither until its batch is fitted."""
+
+    __slots__ = ("block", "index", "step")
+    block: Block
+    index: int
+
+    def __init__(self, step: Step) -> None:
+        self.step = step
+
+    @property
+    def answerer(self) -> Leaf:
+        return self
+
+    @property
+    def width(self) -> int:
+        return 1
+
+    def answer(self, features: Features, want: Want) -> Prediction:
+        stacked = self.block.answer(features, np.array([self.index]), want)
+        return Prediction(*(None if values is None else values[:, 0] for values in _fields(stacked)))
+
+
+class Node(Model):
+    """What a stage learned from one problem, and the models of the sub-problems that it kept."""
+
+    __slots__ = ("_models", "_width", "children", "class_costs", "classes", "state", "step")
+
+    def __init__(
+        self,
+        step: StageStep,
+        state: State,
+        children: list[Fitted],
+        classes: Sequence[str],
+        class_costs: tuple[float, float] | None,
+    ) -> None:
+        self.step = step
+        self.state = state
+        self.children = children
+        self.classes = classes
+        self.class_costs = class_costs
+        self._models: Group | None = None
+        self._width = 0
+
+    @property
+    def models(self) -> Group:
+        """The children that its prediction hook sees: those of the next step, if there is one."""
+        if self._models is None:
+            below = self.step.below
+            self._models = Group(child for child in self.children if below in (None, child.step))
+        return self._models
+
+    @property
+    def answerer(self) -> Fitted:
+        """The first model at or below this one that does more than pass answers through."""
+        if not self.step.passes_through:
+            return self
+        return next(child for child in self.children if self.step.below in (None, child.step)).answerer
+
+    @property
+    def width(self) -> int:
+        """Roughly how many numbers answering one row holds in memory at once."""
+        if not self._width:
+            widths = [child.width for child in self.children]
+            self._width = len(self.classes) + (max(widths) if self.step.asks_selectively else sum(widths))
+        return self._width
+
+    def answer(self, features: Features, want: Want) -> Prediction:
+        if self.step.passes_through:
+            return self.answerer.answer(features, want)
+        step, models = self.step, self.models
+        result = step.hook.transform_prediction(
+            predictions=Predictions(lambda wanted: models.answer(features, wanted)),
+            models=models,
+            problem=Problem(features, classes=self.classes, class_costs=self.class_costs),
+            kind=step.kind,
+            state=self.state,
+            want=want,
+        )
+        if isinstance(result, Generator):
+            result = drive(result, answer_round)
+        if not isinstance(result, Prediction):
+            raise TypeError(f"{step.name}'s transform_prediction must return a Prediction, not {result!r}")
+        step.kind.complete(result, want, len(self.classes))
+        if getattr(result, want) is None:
+            raise TypeError(f"{step.name}'s transform_prediction was asked for {want} and gave none")
+        return result
+
+
+Fitted: TypeAlias = Leaf | Node
+
+
+class Group(Models):
+    """Sibling models. Those that are leaves of one block, under any pass-through stages, answer as one."""
+
+    def __init__(self, models: Iterable[Fitted]) -> None:
+        super().__init__(models)
+        self._layout: _Layout | None = None
+
+    @property
+    def layout(self) -> _Layout:
+        if self._layout is None:
+            self._layout = _Layout(cast(Fitted, model).answerer for model in self)
+        return self._layout
+
+    def answer(self, features: Features, want: Want) -> Prediction:
+        """Every model's answers, one model per column."""
+        layout = self.layout
+        parts = []
+        for owner, positions, places in zip(layout.owners, layout.positions, layout.places, strict=True):
+            if isinstance(owner, Block):
+                parts.append((positions, owner.answer(features, places, want)))
+            else:
+                fields = _fields(owner.answer(features, want))
+                parts.append((positions, Prediction(*(None if v is None else v[:, None] for v in fields))))
+        if len(parts) == 1:
+            return parts[0][1]
+        with_labels = want == "scores" and all(part.labels is not None for _, part in parts)
+        names = (want, "labels") if with_labels else (want,)
+        return Prediction(**{n: interleave([(at, getattr(p, n)) for at, p in parts], axis=1) for n in names})
+
+    def answer_each(self, features: Features, which: Array, want: Want) -> Array:
+        """The answer of model `which[i]` for row i."""
+        layout = self.layout
+        parts = []
+        for number, rows in rows_by_value(layout.owner_of[which]):
+            owner, asked = layout.owners[number], features if len(rows) == len(which) else features.take(rows)
+            if isinstance(owner, Block):
+                parts.append((rows, owner.answer_each(asked, layout.place_of[which[rows]], want)))
+            else:
+                parts.append((rows, getattr(owner.answer(asked, want), want)))
+        return interleave(parts, axis=0)
+
+
+class _Layout:
+    """Which block or node owns each model of a group, and at which place."""
+
+    def __init__(self, models: Iterable[Fitted]) -> None:
+        members: dict[Block | Node, list[tuple[int, int]]] = defaultdict(list)
+        for position, model in enumerate(models):
+            owner, place = (model.block, model.index) if isinstance(model, Leaf) else (model, 0)
+            members[owner].append((position, place))
+        self.owners = list(members)
+        self.positions = [np.array([position for position, _ in pairs]) for pairs in members.values()]
+        self.places = [np.array([place for _, place in pairs]) for pairs in members.values()]
+        self.owner_of, self.place_of = np.empty((2, sum(map(len, self.positions))), dtype=np.intp)
+        for number, (positions, places) in enumerate(zip(self.positions, self.places, strict=True)):
+            self.owner_of[positions], self.place_of[positions] = number, places
+
+
+def answer_round(request: Question | Iterable[Question]) -> Any:
+    """The answers to a question, or a list of those to several."""
+    if not isinstance(request, Question):
+        if not isinstance(request, Iterable):
+            raise TypeError(f"a stage yielded {request!r} where a question, model.ask(...), belongs")
+        return [answer_round(question) for question in request]
+    asked, problem, want, which = request
+    features = problem.features
+    if not features.n_rows:
+        # Learners refuse empty input, and a stage should not have to care.
+        shape = (0, len(asked)) if isinstance(asked, Models) and which is None else (0,)
+        return np.empty(shape, dtype=bool if want == "labels" else float)
+    if isinstance(asked, Group) and which is not None:
+        return asked.answer_each(features, np.asarray(which), want)
+    return getattr(cast(Fitted | Group, asked).answer(features, want), want)
+
+
+def _fields(prediction: Prediction) -> tuple[Any, Any, Any]:
+    return prediction.labels, prediction.scores, prediction.probabilities

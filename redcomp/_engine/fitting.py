@@ -1,0 +1,113 @@
+"""Sends a problem down a stack, depth first."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Generator, Iterable
+from typing import Any
+
+from .._language.steps import LearnerStep, StageStep, Step
+from ..plugin import Problem, State
+from ..plugin._prediction import Question
+from .fitted import Fitted, Group, Node, answer_round
+from .leaves import LeafFitter
+from .rounds import drive
+from .seeds import child_seed
+
+
+def fit_stack(top: Step, problem: Problem, leaves: LeafFitter, seed: int) -> Fitted:
+    """Fit the problem, less its rows of weight 0."""
+    if problem.weight is not None:
+        if not problem.weight.all():
+            problem = problem.derive(rows=problem.weight > 0)
+        if problem.weight is not None and (problem.weight == 1).all():
+            problem.weight = None
+    with leaves:
+        fitted = _fit(top, problem, leaves, seed, "")
+        leaves.flush()
+    return fitted
+
+
+def _fit(step: Step, problem: Problem, leaves: LeafFitter, seed: int, above: str) -> Fitted:
+    step.kind.adopt(problem)
+    if isinstance(step, LearnerStep):
+        return leaves.add(step, problem, seed, above + step.name)
+    if not problem.n_rows or (problem.cost is not None and not problem.cost.any()):
+        return leaves.add_constant(step, problem)
+    problem._seed, problem._rng = seed, None
+    run = _Training(step, leaves, seed, above)
+    state: State = {}
+    run.transform(problem, state, replay=False)
+    if not run.children:  # as when there is one class, and so no pair
+        return leaves.add_constant(step, problem)
+    if step.passes_through and len(run.children) > 1 and sum(c.step is step.below for c in run.children) != 1:
+        raise TypeError(f"{step.name} hands down several problems, so it needs a transform_prediction hook")
+    return Node(step, state, run.children, problem.classes, problem.class_costs)
+
+
+def sub_problem_label(step: StageStep, problem: Problem, position: int) -> str:
+    """As in `ovo[B or R]`."""
+    if problem.name is None and step.passes_through:
+        return step.name
+    return f"{step.name}[{problem.name or f'#{position + 1}'}]"
+
+
+class Descent:
+    """One call of a stage's `transform_data`. Subclasses say how a sub-problem gets its model."""
+
+    def __init__(self, step: StageStep) -> None:
+        self.step = step
+
+    def solve(self, step: Step, problem: Problem) -> Fitted:
+        raise NotImplementedError
+
+    def before_answering(self) -> None:
+        pass
+
+    def transform(self, problem: Problem, state: State, *, replay: bool) -> None:
+        step = self.step
+        result = step.hook.transform_data(problem=problem, kind=step.kind, state=state, replay=replay)
+        if isinstance(result, Generator):
+            drive(result, self._serve)
+        else:
+            self._serve(result)
+
+    def _serve(self, request: Any) -> Any:
+        if isinstance(request, Problem):
+            return self._hand_down(request)
+        if isinstance(request, Question):
+            self.before_answering()
+            return answer_round(request)
+        if not isinstance(request, Iterable):
+            raise TypeError(f"{self.step.name}'s transform_data must give problems, not {request!r}")
+        items = iter(request)
+        first = next(items, None)
+        if first is None:
+            return Group([])
+        replies = map(self._serve, itertools.chain([first], items))
+        return Group(replies) if isinstance(first, Problem) else list(replies)
+
+    def _hand_down(self, problem: Problem) -> Fitted:
+        below = self.step.below if problem.branch is None else self.step.branches[problem.branch.index]
+        if below is None:
+            raise TypeError(f"{self.step.name} is terminal, so each of its sub-problems needs a branch")
+        return self.solve(below, problem)
+
+
+class _Training(Descent):
+    def __init__(self, step: StageStep, leaves: LeafFitter, seed: int, above: str) -> None:
+        super().__init__(step)
+        self.children: list[Fitted] = []
+        self._leaves, self._seed, self._above = leaves, seed, above
+        self._count = 0
+
+    def solve(self, step: Step, problem: Problem) -> Fitted:
+        position, self._count = self._count, self._count + 1
+        place = f"{self._above}{sub_problem_label(self.step, problem, position)} -> "
+        fitted = _fit(step, problem, self._leaves, child_seed(self._seed, position), place)
+        if problem.keep:
+            self.children.append(fitted)
+        return fitted
+
+    def before_answering(self) -> None:
+        self._leaves.flush()

@@ -1,0 +1,101 @@
+"""The one seam through which every leaf passes, in bounded batches."""
+
+from __future__ import annotations
+
+import functools
+from collections import defaultdict
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+
+from .._introspection import weight_arguments
+from .._language.checks import weight_mend
+from .._language.steps import LearnerStep, Step
+from .._registry import installed
+from ..plugin import Array, Problem
+from .blocks import ConstantBlock
+from .fitted import Leaf
+from .ordinary import Job, Workers
+from .progress import ProgressBar
+from .warning_log import WarningLog
+
+_BATCH_LEAVES = 4096
+_BATCH_BYTES = 128 * 2**20
+_COST_BITS = 32
+
+
+class LeafFitter:
+    """Collects leaves, and fits them when a batch is full or a stage needs an answer."""
+
+    def __init__(self, *, n_jobs: int | None = None, fuse: bool = True, verbose: bool = False) -> None:
+        self._fuse = fuse
+        self._progress = ProgressBar(enabled=verbose)
+        self._warnings = WarningLog()
+        self._workers = Workers(n_jobs, self._progress, self._warnings)
+        self._constants: dict[Step, ConstantBlock] = defaultdict(ConstantBlock)
+        self._batches: dict[tuple[LearnerStep, int], list[tuple[Leaf, Job]]] = defaultdict(list)
+        self._sources: dict[int, Any] = {}
+        self._n_leaves = self._n_bytes = 0
+        self._min_rows = functools.cache(lambda step: step.learner.min_rows(step.estimator))
+        self._takes_weights = functools.cache(lambda step: bool(weight_arguments(step.estimator)))
+
+    def __enter__(self) -> None:
+        self._exit = ExitStack()
+        self._exit.enter_context(self._progress)
+        self._exit.enter_context(self._workers)
+
+    def __exit__(self, error_type: Any, error: Any, traceback: Any) -> None:
+        self._exit.__exit__(error_type, error, traceback)
+        if error is None:
+            self._warnings.emit()
+
+    def add(self, step: LearnerStep, problem: Problem, seed: int, place: str) -> Leaf:
+        weight = learner_weights(problem)
+        if weight is not None and not weight.all():
+            problem, weight = problem.derive(rows=weight > 0), weight[weight > 0]
+        if problem.n_rows < max(1, self._min_rows(step)) or step.kind.is_settled(problem):
+            return self.add_constant(step, problem)
+        if weight is not None and not self._takes_weights(step):
+            mend = weight_mend(installed(), step.kind_name)
+            raise ValueError(f"{step.name} takes no sample_weight, and redcomp never drops weights; {mend}")
+        features, leaf = problem.features, Leaf(step)
+        job = Job(features.rows, features.columns, problem.y, weight, problem.n_classes, seed, place)
+        self._sources[id(features.source)] = features.source
+        self._batches[step, id(features.source)].append((leaf, job))
+        self._n_leaves += 1
+        self._n_bytes += job.n_bytes
+        if self._n_leaves >= _BATCH_LEAVES or self._n_bytes >= _BATCH_BYTES:
+            self.flush()
+        return leaf
+
+    def add_constant(self, step: Step, problem: Problem) -> Leaf:
+        leaf, block = Leaf(step), self._constants[step]
+        leaf.block, leaf.index = block, len(block.members)
+        block.members.append(step.kind.constant(problem))
+        return leaf
+
+    def flush(self) -> None:
+        self._progress.expect(self._n_leaves)
+        for (step, source_id), batch in self._batches.items():
+            block = self._workers.fit(step, self._sources[source_id], [job for _, job in batch])
+            for index, (leaf, _) in enumerate(batch):
+                leaf.block, leaf.index = block, index
+        self._batches.clear()
+        self._sources.clear()
+        self._n_leaves = self._n_bytes = 0
+
+
+def learner_weights(problem: Problem) -> Array | None:
+    """`weight * cost / average(cost, weights=weight)`, or None if that is 1 for every row."""
+    weight, cost = problem.weight, problem.cost
+    if cost is None or not problem.n_rows:
+        return weight
+    if not cost.any():
+        return np.zeros(problem.n_rows)
+    if (cost == cost[0]).all():
+        return weight
+    # Costs in another unit leave other rounding errors here, enough to flip a tree's ties. Drop those bits.
+    mantissa, exponent = np.frexp(cost / np.average(cost.astype(np.float64), weights=weight))
+    relative: Array = np.ldexp(np.round(mantissa * 2.0**_COST_BITS), exponent - _COST_BITS)
+    return relative if weight is None else weight * relative

@@ -1,0 +1,52 @@
+"""Asks a fitted stack about many rows, a chunk at a time."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import joblib
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+from sklearn.utils.parallel import Parallel, delayed
+
+from ..plugin import Features, Want
+from .fitted import Fitted
+
+_CHUNK_CELLS = 2**22
+_FEWEST_ROWS = 256  # below this, the cost of a call to a learner outweighs that of its rows
+
+
+def predict_in_chunks(
+    root: Fitted, X: Any, want: Want, decode: Callable[[Any], Any], n_jobs: int | None = None
+) -> Any:
+    """The decoded answers. Each chunk is decoded at once, so that sparse output is never dense as a whole."""
+
+    def answer(chunk: Features) -> Any:
+        return decode(getattr(root.answer(chunk, want), want))
+
+    features = Features(X)
+    n_rows = features.n_rows
+    if n_rows <= _FEWEST_ROWS:
+        return answer(features)
+    n_workers = 1 if n_jobs is None else joblib.effective_n_jobs(n_jobs)
+    size = max(_FEWEST_ROWS, min(_CHUNK_CELLS // root.width, math.ceil(n_rows / n_workers)))
+    if size >= n_rows:
+        return answer(features)
+    chunks = (features.take(np.arange(start, min(start + size, n_rows))) for start in range(0, n_rows, size))
+    if n_workers == 1:
+        return _concatenate([answer(chunk) for chunk in chunks])
+    return _concatenate(Parallel(n_workers, require="sharedmem")(delayed(answer)(chunk) for chunk in chunks))
+
+
+def _concatenate(parts: list[Any]) -> Any:
+    first = parts[0]
+    if isinstance(first, np.ndarray):
+        return np.concatenate(parts)
+    if isinstance(first, list):
+        return [row for part in parts for row in part]
+    if sparse.issparse(first):
+        return sparse.vstack(parts, format=first.format)
+    return nw.maybe_reset_index(nw.concat([nw.from_native(part) for part in parts])).to_native()

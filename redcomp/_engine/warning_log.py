@@ -1,0 +1,32 @@
+"""Shows a warning that many leaves repeat once, with a count."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections import Counter
+from typing import NamedTuple
+
+
+class Warned(NamedTuple):
+    category: type[Warning]
+    message: str
+
+
+class WarningLog:
+    def __init__(self) -> None:
+        self._first: dict[Warned, tuple[str, str]] = {}
+        self._counts: Counter[Warned] = Counter()
+
+    def record(self, place: str, warned: list[Warned]) -> None:
+        # Messages that differ only in their numbers are one warning.
+        by_shape = {Warned(category, re.sub(r"\d[\d.e+-]*", "", text)): text for category, text in warned}
+        for shape, text in by_shape.items():
+            self._first.setdefault(shape, (place, text))
+            self._counts[shape] += 1
+
+    def emit(self) -> None:
+        for shape, (place, text) in self._first.items():
+            count = self._counts[shape]
+            where = f"in {place}" if count == 1 else f"in {count} leaves, the first being {place}"
+            warnings.warn(f"{text.rstrip()}\n({where})", shape.category, stacklevel=5)

@@ -1,0 +1,279 @@
+"""`Reduction`: a pipeline as a scikit-learn estimator."""
+
+from __future__ import annotations
+
+import functools
+import warnings
+from collections.abc import Callable, Mapping
+from typing import Any, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from ._engine import LeafFitter, fit_stack, predict_in_chunks
+from ._inputs import as_sliceable, as_weights, check_lengths
+from ._introspection import class_weight_tables, input_tags
+from ._language import PipelineError, Plan, resolve
+from ._language.parameters import value_fields
+from ._language.plan import same_value
+from ._language.steps import LearnerStep
+from .plugin import Features, Kind, Prediction, Problem, State, Want
+from .plugin._features import count_rows
+
+# scikit-learn asks for tags and methods often. These plans are only read, never fitted.
+_resolve_cached = functools.lru_cache(maxsize=256)(resolve)
+
+
+def _offers(want: Want) -> Callable[[Reduction], bool]:
+    def check(model: Reduction) -> bool:
+        plan = model._current_plan()
+        if plan is not None and want not in plan._offers:
+            raise AttributeError(f"the pipeline '{plan}' gives no {want}")
+        return True
+
+    return check
+
+
+class Reduction(BaseEstimator):  # type: ignore[misc]
+    """A stack of reductions over a learner, written as a pipeline string.
+
+    Parameters
+    ----------
+    pipeline : str
+        Steps joined by `->`. Its first kind decides what `fit` takes and what `predict` gives.
+    learners : dict of str to estimator, optional
+        Your own estimators, under the names that the pipeline uses. They are cloned, never fitted.
+    params : dict, optional
+        `step__name` values that override the text's. `set_params` keeps them here.
+    n_jobs : int, optional
+        How many leaves to fit at once, through joblib. It changes no result.
+    random_state : int or RandomState, optional
+        Seeds every stage, and every learner that has no seed of its own.
+    fuse : bool, default True
+        Let the learner fit and ask many leaves as one, where it can.
+    verbose : bool, default False
+        Show a progress bar on standard error during long fits.
+
+    Attributes
+    ----------
+    plan_ : Plan
+        The complete pipeline that was fitted.
+    classes_ : ndarray
+        The sorted classes, for the kinds that have them.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = Reduction("ovo -> svm(C=10)").fit(X, y)
+    >>> print(model.plan_)
+    multiclass -> ovo -> binary(svm(C=10))
+    >>> round(model.score(X, y), 2)
+    0.99
+    """
+
+    __module__ = "redcomp"
+
+    def __init__(
+        self,
+        pipeline: str,
+        *,
+        learners: Mapping[str, Any] | None = None,
+        params: Mapping[str, Any] | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        fuse: bool = True,
+        verbose: bool = False,
+    ) -> None:
+        self.pipeline = pipeline
+        self.learners = learners
+        self.params = params
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.fuse = fuse
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **metadata: Any) -> Self:
+        """Fit the stack.
+
+        `metadata` holds the first kind's per-row arrays, such as `cost=`, and may also set that kind's
+        parameters, such as `classes=`. A weight of 2 counts a row twice.
+        """
+        self._forget()
+        try:
+            self._fit(X, y, sample_weight, metadata)
+        except BaseException:
+            self._forget()
+            raise
+        return self
+
+    def predict(self, X: Any) -> Any:
+        """Answers in the form of the first kind's targets."""
+        return self._answer(X, "labels")
+
+    @available_if(_offers("scores"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any) -> Any:
+        """A score for each class in `classes_`; with two classes, one score, positive for the second."""
+        return self._answer(X, "scores")
+
+    @available_if(_offers("probabilities"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any) -> Any:
+        """A probability for each class in `classes_`."""
+        return self._answer(X, "probabilities")
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None, **metadata: Any) -> float:
+        """The first kind's main metric, such as accuracy. A loss is negated, so higher is always better."""
+        name, value = next(iter(self._metrics(X, y, sample_weight, metadata, ("labels",)).items()))
+        return -value if name in self.plan_._kind.losses else value
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's parameters and, if `deep`, each step's as `step__name`."""
+        own: dict[str, Any] = super().get_params(deep=False)
+        if not deep:
+            return own
+        plan = self._unfitted_plan()
+        overrides = self.params if isinstance(self.params, Mapping) else {}
+        return {**own, **overrides, **(plan._parameters() if plan else {})}
+
+    def set_params(self, **params: Any) -> Self:
+        """Set constructor parameters or `step__name` values. The latter are checked at `fit`."""
+        for_steps = {key: params.pop(key) for key in list(params) if "__" in key}
+        own = self.get_params(deep=False)
+        for key, value in params.items():
+            if key not in own:
+                raise ValueError(f"Invalid parameter {key!r}; use one of {', '.join(own)}, or step__name")
+            setattr(self, key, value)
+        if for_steps:
+            current = self.get_params()
+            changed = {
+                k: v for k, v in for_steps.items() if k not in current or not same_value(current[k], v)
+            }
+            if changed:
+                self.params = {**(self.params or {}), **changed}
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        """Request the first kind's own metadata, besides whatever `set_fit_request` asked for."""
+        request = super().get_metadata_routing()
+        plan = self._current_plan()
+        for name in plan._kind.metadata if plan else ():
+            request.fit.add_request(param=name, alias=True)
+            request.score.add_request(param=name, alias=True)
+        return request
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if plan := self._current_plan():
+            plan._kind.update_tags(tags)
+            below = [input_tags(step.estimator) for step in plan._learners]
+            for name in ("sparse", "allow_nan"):
+                setattr(tags.input_tags, name, all(getattr(inputs, name) for inputs in below))
+            for name in ("pairwise", "positive_only"):
+                setattr(tags.input_tags, name, any(getattr(inputs, name) for inputs in below))
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "_root_" in vars(self)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, metadata: dict[str, Any]) -> None:
+        plan = resolve(self.pipeline, self.learners, self.params)
+        prefix, fields = plan._top.kind_name, value_fields(plan._kind)
+        if settings := {f"{prefix}__{name}": metadata.pop(name) for name in fields if name in metadata}:
+            plan = resolve(self.pipeline, self.learners, {**(self.params or {}), **settings})
+        self.plan_, kind = plan, plan._kind
+        self._settings_ = (self.pipeline, self.learners, self.params)
+        X = as_sliceable(X)
+        validate_data(self, X, y, skip_check_array=True)
+        weight = self._check_rows(X, y, sample_weight, metadata)
+        if self.__sklearn_tags__().input_tags.pairwise and np.shape(X) != (count_rows(X),) * 2:
+            raise ValueError(f"a precomputed matrix must be square to fit, but X has shape {np.shape(X)}")
+        self._encoding_ = kind.learn_encoding(y, weight)
+        problem = kind.encode(Problem(Features(X), weight=weight), y, self._encoding_, metadata)
+        if isinstance(plan._top, LearnerStep):
+            _translate_class_weights(plan._top.estimator, kind, self._encoding_)
+        seed = int(check_random_state(self.random_state).randint(np.iinfo(np.int32).max))
+        leaves = LeafFitter(n_jobs=self.n_jobs, fuse=self.fuse, verbose=bool(self.verbose))
+        self._root_ = fit_stack(plan._top, problem, leaves, seed)
+        for name, value in kind.attributes(self._encoding_).items():
+            setattr(self, name, value)
+
+    def _forget(self) -> None:
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+
+    def _check_rows(self, X: Any, y: Any, sample_weight: Any, metadata: Mapping[str, Any]) -> Any:
+        """Check the per-row arguments, and give the weights as an array."""
+        kind = self.plan_._kind
+        if unknown := [name for name in metadata if name not in kind.metadata and metadata[name] is not None]:
+            known = ", ".join(["sample_weight", *kind.metadata])
+            raise TypeError(
+                f"a pipeline that starts with {kind.name} takes no {unknown[0]!r}; it takes {known}"
+            )
+        check_lengths(count_rows(X), y=y, **metadata)
+        return as_weights(sample_weight, count_rows(X))
+
+    def _answer(self, X: Any, want: Want) -> Any:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        kind, encoding = self.plan_._kind, self._encoding_
+
+        def answer() -> Any:
+            return predict_in_chunks(
+                self._root_, X, want, lambda v: kind.decode(v, want, encoding), self.n_jobs
+            )
+
+        had_names = hasattr(self, "feature_names_in_")
+        # scikit-learn's check takes longer than a fused stack needs to answer one row.
+        if not (type(X) is np.ndarray and X.size and not had_names and X.shape[1:] == self._row_shape()):
+            X = as_sliceable(X)
+            validate_data(self, X, skip_check_array=True, reset=False)
+        if had_names == hasattr(X, "columns"):
+            answers = answer()
+        else:
+            with warnings.catch_warnings():  # that check has warned, and every leaf would again
+                warnings.filterwarnings("ignore", "X (does not have valid|has) feature names")
+                answers = answer()
+        if nw.dependencies.is_pandas_dataframe(answers) and nw.dependencies.is_pandas_dataframe(X):
+            answers.index = X.index
+        return answers
+
+    def _row_shape(self) -> tuple[int | None]:
+        return (getattr(self, "n_features_in_", None),)
+
+    def _metrics(
+        self, X: Any, y: Any, sample_weight: Any, metadata: Mapping[str, Any], wants: tuple[Want, ...]
+    ) -> dict[str, float]:
+        """The kind's metrics, from those of the wanted answers that the pipeline gives."""
+        check_is_fitted(self)
+        predicted = Prediction(
+            **{want: self._answer(X, want) for want in wants if want in self.plan_._offers}
+        )
+        weight = self._check_rows(as_sliceable(X), y, sample_weight, metadata)
+        return self.plan_._kind.metrics(y, predicted, self._encoding_, weight, metadata)
+
+    def _unfitted_plan(self) -> Plan | None:
+        """The plan of the current parameters; None if they are faulty, which `fit` will explain."""
+        try:
+            if isinstance(self.pipeline, str) and self.learners is None and self.params is None:
+                return _resolve_cached(self.pipeline)
+            return resolve(self.pipeline, self.learners, self.params)
+        except PipelineError:
+            return None
+
+    def _current_plan(self) -> Plan | None:
+        """The fitted plan, unless the parameters have been set since."""
+        settings = zip(
+            vars(self).get("_settings_", ()), (self.pipeline, self.learners, self.params), strict=False
+        )
+        is_current = "_settings_" in vars(self) and all(same_value(then, now) for then, now in settings)
+        return self.plan_ if is_current else self._unfitted_plan()
+
+
+def _translate_class_weights(estimator: Any, kind: Kind, encoding: State) -> None:
+    """A native learner sees encoded targets, so the classes that its `class_weight` names must follow."""
+    for key, table in class_weight_tables(estimator).items():
+        estimator.set_params(**{key: kind.translate_class_weight(table, encoding)})
