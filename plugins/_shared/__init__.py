@@ -1,0 +1,1 @@
+"""Helpers that several kinds or stages use."""

@@ -1,0 +1,1 @@
+"""The asymmetric kind and the stages that leave it."""

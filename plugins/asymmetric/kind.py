@@ -1,0 +1,99 @@
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+
+from redcomp.plugin import Array, Prediction, Problem, Range, State, Want
+
+from .._shared.labels import as_costs, as_labels, codes, like
+from .._shared.scores import untilt
+from ..binary.kind import Binary
+
+Cost = Annotated[float, Range(0, strict=True)]
+
+
+@dataclass(frozen=True)
+class Asymmetric(Binary):
+    """Two classes, with unequal costs of mistakes.
+
+    Give a cost for each row as `cost=`, or one for each class: `fn` for missing a row of the class
+    `positive` (by default the second) and `fp` for a false alarm. Probabilities need class costs.
+    """
+
+    positive: Any = None
+    fn: Cost | None = None
+    fp: Cost | None = None
+
+    name = "asymmetric"
+    aliases = ("importance_weighted",)
+    defaults = ("weighting", "costing")
+    metadata = ("cost",)
+
+    @property
+    def has_class_costs(self) -> bool:
+        return self.fn is not None or self.fp is not None
+
+    @property
+    def carries(self) -> tuple[str, ...]:
+        return ("class_costs",) if self.has_class_costs else ("costs",)
+
+    def learn_encoding(self, y: Any, weight: Array | None) -> State:
+        encoding = super().learn_encoding(y, weight)
+        classes = encoding["classes"]
+        position = 1 if self.positive is None else codes(like([self.positive], classes), classes)[0]
+        if position < 0 and len(classes) == 2:
+            raise ValueError(f"positive={self.positive!r} is not one of the classes, {classes.tolist()}")
+        costs = [float(self.fp or 1), float(self.fn or 1)]
+        return encoding | {"class_costs": costs[::-1] if position == 0 else costs}
+
+    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
+        problem = super().encode(problem, y, encoding, metadata)
+        cost = self._row_costs(metadata)
+        if self.has_class_costs:
+            return problem.derive(class_costs=tuple(encoding["class_costs"]))
+        if cost is None:
+            mend = "pass cost=, or write asymmetric(fn=..., fp=...)"
+            warnings.warn(f"asymmetric got no costs, so all mistakes cost the same; {mend}", stacklevel=4)
+        return problem.derive(cost=cost)
+
+    def decode(self, values: Any, want: Want, encoding: State) -> Any:
+        values = untilt(values, encoding["class_costs"]) if want == "probabilities" else values
+        return super().decode(values, want, encoding)
+
+    def offers(self, below: frozenset[str]) -> frozenset[str]:
+        # The tilt from costs that vary by row cannot be undone for a new row.
+        return below if self.has_class_costs else below - {"probabilities"}
+
+    def metrics(
+        self,
+        y: Any,
+        predicted: Prediction,
+        encoding: State,
+        weight: Array | None,
+        metadata: Mapping[str, Any],
+    ) -> dict[str, float]:
+        truth = codes(as_labels(y), encoding["classes"])
+        cost = self._row_costs(metadata)
+        if cost is None:
+            cost = np.take(encoding["class_costs"], truth)
+        wrong = truth != codes(predicted.labels, encoding["classes"])
+        mean_cost = float(np.average(cost * wrong, weights=weight))
+        return {"mean_cost": mean_cost} | super().metrics(y, predicted, encoding, weight, metadata)
+
+    @classmethod
+    def solved_by(cls, estimator: Any) -> bool:
+        return False
+
+    def _row_costs(self, metadata: Mapping[str, Any]) -> Array | None:
+        if metadata.get("cost") is None:
+            return None
+        if self.has_class_costs:
+            raise ValueError("costs were given both for each row and as fn and fp; keep one of the two")
+        cost = as_costs(metadata["cost"], "cost")
+        if cost.size != len(cost):
+            raise ValueError(f"cost must be one number for each row, but has shape {cost.shape}")
+        return cost.ravel()

@@ -1,0 +1,1 @@
+"""The binary kind and the stages that leave it."""

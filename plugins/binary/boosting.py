@@ -1,0 +1,63 @@
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from redcomp.plugin import Prediction, Predictions, Problem, Range, Rounds, Stage, State, hookimpl
+
+from .._shared.scores import count_votes, normalise
+
+_LEAST_ERROR = 1e-10  # keeps the vote of a perfect round finite
+
+
+@dataclass(frozen=True)
+class Boosting(Stage):
+    """AdaBoost: each of up to `rounds` models finds the earlier ones' mistakes more costly.
+
+    Freund and Schapire (1997), A decision-theoretic generalization of on-line learning.
+    """
+
+    rounds: Annotated[int, Range(1)] = 50
+
+    name, source, target = "boosting", "binary", "asymmetric"
+    aliases = ("adaboost",)
+    adds = ("costs",)
+    makes = ("probabilities",)
+
+    @hookimpl
+    def transform_data(self, problem: Problem, state: State, replay: bool) -> Rounds:
+        alphas, k = state.setdefault("alphas", []), problem.n_classes
+        exponent = np.zeros(problem.n_rows)
+        for t in range(len(alphas) if replay else self.rounds):
+            weak = problem.derive(y=problem.y, cost=np.exp(exponent - exponent.max()), name=f"round {t + 1}")
+            model = yield weak
+            wrong = (yield model.ask(problem)) != problem.y
+            if not replay:
+                error = np.average(wrong, weights=weak.importance)
+                odds = (1 - error) * (k - 1) / max(error, _LEAST_ERROR)
+                # A round no better than chance gets next to no say, which matters only if it is the first.
+                alphas.append(float(np.log(max(odds, 1 + _LEAST_ERROR)) / 2))
+                if error == 0 or odds <= 1 + _LEAST_ERROR:
+                    return
+            exponent += np.where(wrong, alphas[t], -alphas[t])
+
+    @hookimpl
+    def transform_prediction(self, predictions: Predictions, problem: Problem, state: State) -> Prediction:
+        f = ((2 * predictions.labels - 1) * np.array(state["alphas"])).sum(axis=1)
+        return Prediction(scores=f, probabilities=(1 + np.tanh(f)) / 2)
+
+
+@dataclass(frozen=True)
+class MulticlassBoosting(Boosting):
+    """SAMME, the same for any number of classes: a round has only to beat chance.
+
+    Zhu, Zou, Rosset and Hastie (2009), Multi-class AdaBoost.
+    """
+
+    source, target, primary = "multiclass", "same", False
+
+    @hookimpl
+    def transform_prediction(self, predictions: Predictions, problem: Problem, state: State) -> Prediction:
+        votes = count_votes(predictions.labels, problem.n_classes, np.array(state["alphas"]))
+        odds = np.exp(2 * (votes - votes.max(axis=1, keepdims=True)))
+        return Prediction(scores=votes, probabilities=normalise(odds))

@@ -1,0 +1,100 @@
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from redcomp.plugin import Array, Prediction, Predictions, Problem, State, Want
+
+from .._shared.classification import Classification, classifier_tags, tag_as_classifier
+from .._shared.labels import as_labels, codes, find_classes, names
+from .._shared.scores import complete_yes_no, constant_yes_no, majority
+
+
+@dataclass(frozen=True)
+class Binary(Classification):
+    """Two classes.
+
+    Inside the stack `y` and the labels are booleans, true for the second class.
+    """
+
+    name = "binary"
+    defaults: ClassVar[tuple[str, ...]] = ("costing",)
+
+    def learn_encoding(self, y: Any, weight: Array | None) -> State:
+        classes = find_classes(as_labels(y), self.classes)
+        if len(classes) > 2:
+            raise ValueError(
+                f"Only binary classification is supported by a pipeline that starts with {self.name}, "
+                f"but y has {len(classes)} classes; start it with multiclass"
+            )
+        return {"classes": classes, "trained": np.arange(len(classes))}
+
+    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
+        classes = encoding["classes"]
+        return problem.derive(y=codes(as_labels(y), classes) == 1, classes=names(classes))
+
+    def decode(self, values: Any, want: Want, encoding: State) -> Any:
+        classes = encoding["classes"]
+        if want == "labels":
+            return classes.take(values.astype(np.intp), mode="clip")
+        if want == "scores":
+            return values
+        return np.column_stack([1 - values, values]) if len(classes) == 2 else np.ones((len(values), 1))
+
+    def update_tags(self, tags: Any) -> None:
+        tag_as_classifier(tags, multi_class=False)
+
+    def metrics(
+        self,
+        y: Any,
+        predicted: Prediction,
+        encoding: State,
+        weight: Array | None,
+        metadata: Mapping[str, Any],
+    ) -> dict[str, float]:
+        from sklearn.metrics import roc_auc_score
+
+        results = super().metrics(y, predicted, encoding, weight, metadata)
+        is_second = codes(as_labels(y), encoding["classes"]) == 1
+        if predicted.scores is not None and 0 < is_second.sum() < len(is_second):
+            results["roc_auc"] = float(roc_auc_score(is_second, predicted.scores, sample_weight=weight))
+        return results
+
+    def adopt(self, problem: Problem) -> None:
+        if problem.y.dtype != bool:
+            problem.y = problem.y > 0
+        if problem.n_classes != 2:
+            problem.classes = ("no", "yes")
+
+    def complete(self, prediction: Prediction, want: Want, n_classes: int) -> None:
+        complete_yes_no(prediction, want)
+
+    def is_settled(self, problem: Problem) -> bool:
+        return np.count_nonzero(problem.y) in (0, problem.n_rows)
+
+    def constant(self, problem: Problem) -> Prediction:
+        importance = problem.importance
+        yes, no = importance[problem.y].sum(), importance[~problem.y].sum()
+        return constant_yes_no(yes / (yes + no) if yes + no else 0.5)
+
+    def combine(self, predictions: Predictions, want: Want, n_classes: int) -> Prediction:
+        return majority(predictions, want)
+
+    @classmethod
+    def solved_by(cls, estimator: Any) -> bool:
+        return classifier_tags(estimator) is not None
+
+    def estimator_targets(self, y: Any) -> Any:
+        return y.astype(np.intp)
+
+    def ask_estimator(self, estimator: Any, X: Any, want: Want, n_classes: int) -> Array:
+        if want == "scores" and hasattr(estimator, "decision_function"):
+            return np.ravel(estimator.decision_function(X))
+        if want != "labels" and hasattr(estimator, "predict_proba"):
+            yes: Array = np.asarray(estimator.predict_proba(X))[:, 1]
+            return yes - 0.5 if want == "scores" else yes
+        labels: Array = np.ravel(estimator.predict(X)) == 1
+        return labels if want == "labels" else labels - 0.5

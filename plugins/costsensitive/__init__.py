@@ -1,0 +1,1 @@
+"""The costsensitive kind and the stages that leave it."""

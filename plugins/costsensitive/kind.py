@@ -1,0 +1,136 @@
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+
+from redcomp.plugin import Array, Prediction, Problem, Range, State
+
+from .._shared.classification import stratified_folds
+from .._shared.labels import as_costs, as_labels, codes, column_names, distinct, find_classes, like, names
+from ..multiclass.kind import Multiclass
+
+
+@dataclass(frozen=True)
+class CostSensitive(Multiclass):
+    """Choose the cheapest of several classes, where each row has its own costs.
+
+    `y` is an n × k table of costs, whose column names (or `classes`) name the classes. Or `y` holds labels
+    and `costs` is a k × k table, rows true and columns predicted, in the order of `classes` (by default
+    sorted). Inside the stack `y` is the n × k table.
+    """
+
+    costs: tuple[tuple[Annotated[float, Range(0)], ...], ...] | None = None
+
+    name = "costsensitive"
+    defaults = ("filter_tree",)
+
+    def __post_init__(self) -> None:
+        if self.classes is not None and len(set(map(str, self.classes))) != len(self.classes):
+            raise ValueError("classes names a class twice")
+        if self.costs is not None:
+            k = len(self.costs if self.classes is None else self.classes)
+            if not k or len(self.costs) != k or any(len(row) != k for row in self.costs):
+                raise ValueError(f"costs must be a {k} × {k} table: a row and a column for each class")
+
+    def learn_encoding(self, y: Any, weight: Array | None) -> State:
+        columns = self._table_classes(y) if self.costs is None else self._matrix_classes(y, len(self.costs))
+        classes = distinct(columns)
+        if len(classes) != len(columns):
+            raise ValueError("two columns of the cost table have the same name")
+        return {"classes": classes, "trained": np.arange(len(classes)), "columns": columns}
+
+    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
+        return problem.derive(y=self._cost_table(y, encoding), classes=names(encoding["classes"]))
+
+    def offers(self, below: frozenset[str]) -> frozenset[str]:
+        return below - {"probabilities"}
+
+    def metrics(
+        self,
+        y: Any,
+        predicted: Prediction,
+        encoding: State,
+        weight: Array | None,
+        metadata: Mapping[str, Any],
+    ) -> dict[str, float]:
+        table = self._cost_table(y, encoding)
+        paid = table[np.arange(len(table)), codes(predicted.labels, encoding["classes"])]
+        excess = paid - table.min(axis=1)
+        per_row = {"mean_cost": paid, "excess_cost": excess, "accuracy": excess == 0}
+        return {name: float(np.average(values, weights=weight)) for name, values in per_row.items()}
+
+    def declare(self, y: Any) -> dict[str, Any]:
+        return {} if self.costs is None else super().declare(y)
+
+    def folds(
+        self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
+    ) -> Iterable[tuple[Array, Array]]:
+        if self.costs is not None:
+            return super().folds(y, metadata, n_folds, seed)
+        return stratified_folds(np.asarray(y).argmin(axis=1), n_folds, seed)
+
+    def read_targets(self, columns: Any) -> Any:
+        if self.costs is not None:
+            return super().read_targets(columns)
+        if columns.shape[1] < 2:
+            raise ValueError(
+                f"{self.name} takes a column of costs for each class, or labels and costs=[[...]]"
+            )
+        return columns.astype(float)
+
+    def adopt(self, problem: Problem) -> None:
+        if problem.y.dtype.kind != "f":
+            problem.y = problem.y.astype(np.float64)
+        if problem.n_classes != problem.y.shape[1]:
+            problem.classes = names(np.arange(problem.y.shape[1]))
+
+    def constant(self, problem: Problem) -> Prediction:
+        totals = (problem.importance @ problem.y)[None]
+        return Prediction(labels=totals.argmin(axis=1), scores=-totals / (np.abs(totals).max() or 1))
+
+    @classmethod
+    def solved_by(cls, estimator: Any) -> bool:
+        return False
+
+    def _table_classes(self, y: Any) -> Array:
+        shape = np.shape(y)
+        if len(shape) != 2:
+            raise ValueError(
+                f"{self.name} takes an n × k table of costs, but y has shape {shape}; "
+                f"with labels, write {self.name}(costs=[[...], ...]) or start with multiclass"
+            )
+        if self.classes is not None and len(self.classes) != shape[1]:
+            raise ValueError(
+                f"classes names {len(self.classes)} classes, but y has {shape[1]} columns of costs"
+            )
+        named = self.classes or column_names(y)
+        return np.arange(shape[1]) if named is None else np.array(named)
+
+    def _matrix_classes(self, y: Any, k: int) -> Array:
+        labels = as_labels(y)
+        found = find_classes(labels, self.classes)
+        if len(found) != k:
+            raise ValueError(
+                f"costs is {k} × {k}, but y has {len(found)} classes; list them as classes=[...]"
+            )
+        return found if self.classes is None else like(self.classes, found)
+
+    def _cost_table(self, y: Any, encoding: State) -> Array:
+        """Each row's costs, with the columns in the order of the sorted classes."""
+        columns = encoding["columns"]
+        if self.costs is not None:
+            labels = as_labels(y)
+            truth = codes(labels, columns)
+            if (truth < 0).any():
+                raise ValueError(f"costs has no row for the label {labels.tolist()[truth.argmin()]!r}")
+            table = np.array(self.costs, dtype=np.float64)[truth]
+        else:
+            table = as_costs(y, "costs")
+            if table.shape[1:] != columns.shape:
+                raise ValueError(f"y must have {len(columns)} columns of costs, but has shape {table.shape}")
+            if set(column_names(y) or ()) == set(columns.tolist()):
+                columns = np.array(column_names(y))
+        return table[:, codes(encoding["classes"], columns)]

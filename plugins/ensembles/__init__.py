@@ -1,0 +1,1 @@
+"""Self-reductions: stages that hand down the kind that they take."""

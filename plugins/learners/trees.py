@@ -1,0 +1,40 @@
+"""Trees and their ensembles."""
+
+from typing import Any
+
+from redcomp.plugin import Kind, Learner
+
+
+class Tree(Learner):
+    """A decision tree."""
+
+    name = "tree"
+    aliases = ("decision_tree", "cart")
+    estimators = dict.fromkeys(["binary", "multiclass", "multilabel"], "sklearn.tree.DecisionTreeClassifier")
+
+
+class Id3(Learner):
+    """A decision tree that splits on information gain, as ID3 does: `tree(criterion=entropy)`."""
+
+    name = "id3"
+    estimators = dict.fromkeys(["binary", "multiclass", "multilabel"], "sklearn.tree.DecisionTreeClassifier")
+
+    def build(self, kind: Kind) -> Any:
+        return super().build(kind).set_params(criterion="entropy")
+
+
+class Forest(Learner):
+    """A random forest."""
+
+    name = "forest"
+    aliases = ("random_forest", "rf")
+    estimators = dict.fromkeys(
+        ["binary", "multiclass", "multilabel"], "sklearn.ensemble.RandomForestClassifier"
+    )
+
+
+class Hgb(Learner):
+    """Gradient-boosted trees on histograms."""
+
+    name = "hgb"
+    estimators = dict.fromkeys(["binary", "multiclass"], "sklearn.ensemble.HistGradientBoostingClassifier")

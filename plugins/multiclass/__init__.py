@@ -1,0 +1,1 @@
+"""The multiclass kind and the stages that leave it."""

@@ -1,0 +1,34 @@
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import combinations
+
+import numpy as np
+
+from redcomp.plugin import Prediction, Predictions, Problem, Stage, Want, hookimpl
+
+from .._shared.pairs import couple, wins
+
+
+@dataclass(frozen=True)
+class OneVsOne(Stage):
+    """One binary problem per pair of classes, on their rows alone. Most wins decides; scores break ties.
+
+    Friedman (1996), Another approach to polychotomous classification.
+    """
+
+    name, source, target = "ovo", "multiclass", "binary"
+    aliases = ("one_vs_one", "all_pairs")
+    gives = ("scores", "probabilities")
+
+    @hookimpl
+    def transform_data(self, problem: Problem) -> Iterator[Problem]:
+        rows_of = [np.flatnonzero(problem.y == c) for c in range(problem.n_classes)]
+        for (i, first), (j, second) in combinations(enumerate(problem.classes), 2):
+            rows = np.sort(np.concatenate([rows_of[i], rows_of[j]]), kind="stable")
+            yield problem.derive(rows=rows, y=problem.y[rows] == j, name=f"{first} or {second}")
+
+    @hookimpl
+    def transform_prediction(self, predictions: Predictions, problem: Problem, want: Want) -> Prediction:
+        if want == "probabilities":
+            return Prediction(probabilities=couple(predictions.probabilities, problem.n_classes))
+        return Prediction(scores=wins(predictions, problem.n_classes))

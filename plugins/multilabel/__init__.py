@@ -1,0 +1,1 @@
+"""The multilabel kind and the stages that leave it."""

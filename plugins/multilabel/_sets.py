@@ -1,0 +1,47 @@
+"""Reading the boolean CSR array that holds a multilabel problem's targets."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from redcomp.plugin import Array
+
+from .._shared.scores import CERTAIN
+
+
+def label_columns(y: Any) -> Iterator[Array]:
+    """Each label's column as a dense vector, one at a time."""
+    by_column = y.tocsc()
+    for start, stop in pairwise(by_column.indptr):
+        column = np.zeros(y.shape[0], dtype=bool)
+        column[by_column.indices[start:stop]] = True
+        yield column
+
+
+def label_sets(y: Any) -> list[tuple[int, ...]]:
+    """Each row's labels, in ascending order."""
+    return [tuple(y.indices[start:stop].tolist()) for start, stop in pairwise(y.indptr)]
+
+
+def distinct_sets(y: Any) -> Any:
+    """The label sets that occur, one to a row, in an order that does not depend on that of the rows."""
+    row_of = {labels: row for row, labels in enumerate(label_sets(y))}
+    return y[[row_of[labels] for labels in sorted(row_of)]]
+
+
+def set_names(sets: Any, label_names: Sequence[str]) -> list[str]:
+    return ["{" + ", ".join(label_names[label] for label in labels) + "}" for labels in label_sets(sets)]
+
+
+def margins_of_labels(set_scores: Array, sets: Any) -> Array:
+    """For each label, how far the best set with it outscores the best set without it."""
+
+    def best(among: Array) -> Array:
+        result: Array = set_scores.max(axis=1, where=among, initial=-CERTAIN)
+        return result
+
+    return np.column_stack([best(holds) - best(~holds) for holds in label_columns(sets)])

@@ -1,0 +1,58 @@
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+
+from redcomp.plugin import Array, Models, Prediction, Problem, Range, Rounds, Stage, State, Want, hookimpl
+
+from ._sets import label_columns
+
+
+@dataclass(frozen=True)
+class Chain(Stage):
+    """One binary problem per label, which also sees the labels before it in `order`.
+
+    It trains on the true earlier labels, or with `train_on=predictions` on the fitted models' answers.
+    Scores and probabilities are conditional on the earlier answers: they are not marginals.
+
+    Read, Pfahringer, Holmes and Frank (2009), Classifier chains for multi-label classification.
+    """
+
+    order: Literal["given", "random"] | tuple[Annotated[int, Range(0)], ...] = "given"
+    train_on: Literal["truth", "predictions"] = "truth"
+
+    name, source, target = "chain", "multilabel", "binary"
+    aliases = ("classifier_chain",)
+    adds = ("columns",)
+    gives = ("scores", "probabilities")
+
+    @hookimpl
+    def transform_data(self, problem: Problem, state: State) -> Rounds:
+        order = state.setdefault("order", self._order(problem))
+        truth = problem.y[:, order]
+        earlier = truth if self.train_on == "truth" else np.zeros(truth.shape, dtype=bool)
+        for j, column in enumerate(label_columns(truth)):
+            link = problem.derive(y=column, columns=earlier[:, :j], name=problem.classes[order[j]])
+            model = yield link
+            if self.train_on == "predictions":
+                earlier[:, j] = yield model.ask(link)
+
+    @hookimpl
+    def transform_prediction(self, models: Models, problem: Problem, state: State, want: Want) -> Rounds:
+        labels = np.zeros((problem.n_rows, len(models)), dtype=bool)
+        wanted = labels if want == "labels" else np.zeros(labels.shape)
+        for j, model in enumerate(models):
+            link = problem.derive(columns=labels[:, :j])
+            labels[:, j] = yield model.ask(link)
+            if want != "labels":
+                wanted[:, j] = yield model.ask(link, want)
+        back = np.argsort(state["order"])
+        return Prediction(**{"labels": labels[:, back], want: wanted[:, back]})
+
+    def _order(self, problem: Problem) -> Array:
+        k = problem.n_classes
+        if isinstance(self.order, str):
+            return problem.rng.permutation(k) if self.order == "random" else np.arange(k)
+        if sorted(self.order) != list(range(k)):
+            raise ValueError(f"chain's order must list each of the labels 0 to {k - 1} once")
+        return np.array(self.order)

@@ -1,0 +1,151 @@
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from redcomp.plugin import Array, Kind, Prediction, Predictions, Problem, State, Want
+
+from .._shared.classification import classifier_offers, classifier_tags, stratified_folds, tag_as_classifier
+from .._shared.labels import names
+from .._shared.scores import complete_yes_no, constant_yes_no, majority
+from . import _forms
+
+_WORDS = {"1": 1, "1.0": 1, "true": 1, "yes": 1, "0": 0, "0.0": 0, "false": 0, "no": 0}
+
+
+@dataclass(frozen=True)
+class Multilabel(Kind):
+    """Any number of labels for each row.
+
+    `y` is a dense or sparse 0/1 matrix or a list of sets, and predictions come back in the same form.
+    With sets, `classes` declares labels that the training rows may lack. Inside the stack `y` is a
+    boolean CSR array, and answers are dense with a column for each label.
+    """
+
+    classes: tuple[Any, ...] | None = None
+
+    name = "multilabel"
+    defaults = ("relevance", "powerset", "costing")
+    default_learner = "logistic"
+    losses = ("hamming_loss",)
+
+    def learn_encoding(self, y: Any, weight: Array | None) -> State:
+        return _forms.describe(y, self.classes)
+
+    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
+        labels = [str(name) for name in encoding.get("names") or encoding["classes"].tolist()]
+        return problem.derive(y=_forms.to_matrix(y, encoding)[:, : len(labels)], classes=labels)
+
+    def decode(self, values: Any, want: Want, encoding: State) -> Any:
+        return _forms.from_matrix(values, encoding) if want == "labels" else values
+
+    def attributes(self, encoding: State) -> dict[str, Any]:
+        return {"classes_": encoding["classes"]}
+
+    def update_tags(self, tags: Any) -> None:
+        tag_as_classifier(tags, multi_class=False, multi_label=True)
+        tags.target_tags.single_output = False
+        tags.target_tags.multi_output = tags.target_tags.two_d_labels = True
+
+    def metrics(
+        self,
+        y: Any,
+        predicted: Prediction,
+        encoding: State,
+        weight: Array | None,
+        metadata: Mapping[str, Any],
+    ) -> dict[str, float]:
+        truth, chosen = _forms.to_matrix(y, encoding), _forms.to_matrix(predicted.labels, encoding)
+        chosen.resize(truth.shape)
+        hits, both = truth.multiply(chosen).astype(np.float64), truth.astype(np.float64) + chosen
+        weight = np.ones(truth.shape[0]) if weight is None else weight
+        wrong = both.sum(axis=1) - 2 * hits.sum(axis=1)
+        return {
+            "subset_accuracy": float(np.average(wrong == 0, weights=weight)),
+            "micro_f1": float(_f1((weight @ hits).sum(), (weight @ both).sum(), 0)),
+            "macro_f1": float(_f1(weight @ hits, weight @ both, 0).mean()),
+            "example_f1": float(np.average(_f1(hits.sum(axis=1), both.sum(axis=1), 1), weights=weight)),
+            "hamming_loss": float(np.average(wrong, weights=weight) / truth.shape[1]),
+        }
+
+    def declare(self, y: Any) -> dict[str, Any]:
+        return {"classes": _forms.labels_in(y).tolist()} if _forms.is_sets(y) and self.classes is None else {}
+
+    def folds(
+        self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
+    ) -> Iterable[tuple[Array, Array]]:
+        """Stratified by each row's rarest label, which is the one that a fold is likeliest to lack."""
+        matrix = _forms.to_matrix(y, _forms.describe(y, self.classes))
+        rarity = np.argsort(np.argsort(-matrix.sum(axis=0), kind="stable")) + 1
+        return stratified_folds((matrix * rarity).max(axis=1).toarray().ravel(), n_folds, seed)
+
+    def read_targets(self, columns: Any) -> Any:
+        values = columns.apply(lambda column: column.astype(str).str.strip().str.lower().map(_WORDS))
+        if len(stray := np.argwhere(values.isna().to_numpy())):
+            row, column = stray[0]
+            where = f"column {columns.columns[column]!r}, row {columns.index[row]}"
+            raise ValueError(f"a label must be 0 or 1, but {where} has {columns.iat[row, column]!r}")
+        return values.astype(np.int8)
+
+    def adopt(self, problem: Problem) -> None:
+        if not (isinstance(problem.y, sparse.csr_array) and problem.y.dtype == bool):
+            problem.y = sparse.csr_array(problem.y != 0)
+        problem.y.sort_indices()
+        if problem.n_classes != problem.y.shape[1]:
+            problem.classes = names(np.arange(problem.y.shape[1]))
+
+    def complete(self, prediction: Prediction, want: Want, n_classes: int) -> None:
+        complete_yes_no(prediction, want)
+
+    def is_settled(self, problem: Problem) -> bool:
+        return bool(np.isin(problem.y.sum(axis=0), (0, problem.n_rows)).all())
+
+    def constant(self, problem: Problem) -> Prediction:
+        importance = problem.importance
+        shares = (importance @ problem.y / (importance.sum() or 1)).clip(0, 1)
+        return constant_yes_no(np.where(problem.y.sum(axis=0) == max(1, problem.n_rows), 1.0, shares))
+
+    def combine(self, predictions: Predictions, want: Want, n_classes: int) -> Prediction:
+        return majority(predictions, want)
+
+    @classmethod
+    def solved_by(cls, estimator: Any) -> bool:
+        tags = classifier_tags(estimator)
+        return tags is not None and bool(tags.multi_label)
+
+    def estimator_offers(self, estimator: Any) -> frozenset[str]:
+        return classifier_offers(estimator)
+
+    def estimator_targets(self, y: Any) -> Any:
+        dense = y.toarray().astype(np.intp)  # scikit-learn's native multilabel learners take no sparse y
+        return dense.ravel() if y.shape[1] == 1 else dense
+
+    def ask_estimator(self, estimator: Any, X: Any, want: Want, n_classes: int) -> Array:
+        if want == "scores" and hasattr(estimator, "decision_function"):
+            return np.reshape(estimator.decision_function(X), (-1, n_classes))
+        if want != "labels" and hasattr(estimator, "predict_proba"):
+            marginals = _marginals(estimator, X, n_classes)
+            return marginals - 0.5 if want == "scores" else marginals
+        labels: Array = np.reshape(estimator.predict(X), (-1, n_classes)) == 1
+        return labels if want == "labels" else labels - 0.5
+
+
+def _marginals(estimator: Any, X: Any, n_labels: int) -> Array:
+    probabilities = estimator.predict_proba(X)
+    if isinstance(
+        probabilities, list
+    ):  # trees and neighbours: a table per label, over the values that it took
+        tables = zip(probabilities, estimator.classes_, strict=True)
+        return np.column_stack([table @ (values == 1) for table, values in tables])
+    return np.asarray(probabilities)[:, -n_labels:]
+
+
+def _f1(hits: Any, sizes: Any, when_empty: float) -> Array:
+    result: Array = np.divide(
+        2 * hits, sizes, out=np.full(np.shape(hits), float(when_empty)), where=sizes > 0
+    )
+    return result
