@@ -1,0 +1,50 @@
+"""Each example runs, and shows what it says that it shows."""
+
+import pkgutil
+import runpy
+
+import pytest
+
+import redcomp_examples
+
+
+def run(name):
+    return runpy.run_module(f"redcomp_examples.{name}", run_name="__main__")
+
+
+def test_every_example_has_a_test_here():
+    names = [module.name for module in pkgutil.iter_modules(redcomp_examples.__path__) if not module.ispkg]
+    assert names
+    assert [name for name in names if f"test_{name}" not in globals()] == []
+
+
+def test_multilabel(capsys):
+    result = run("multilabel")
+    assert result["micro_f1"] > 0.95
+    stages = "powerset -> multiclass -> zero_one -> costsensitive -> filter_tree -> asymmetric -> weighting"
+    assert f"multilabel -> {stages} -> binary(svm)" in capsys.readouterr().out
+
+
+def test_weighted_one_against_all(capsys):
+    assert run("weighted_one_against_all")["accuracy"] > 0.93
+    assert "multiclass -> woa -> asymmetric -> weighting -> binary(logistic)" in capsys.readouterr().out
+
+
+def test_three_routes():
+    result = run("three_routes")
+    assert "C" not in result["routes"]["ignoring costs"]
+    assert result["routes"]["using costs"] == ["C"]
+    assert result["mean_minutes"] == {"ignoring costs": pytest.approx(75, abs=5), "using costs": 45}
+
+
+def test_unequal_costs():
+    result = run("unequal_costs")
+    for name in ("weighting", "resampling"):
+        assert result["misses"][name] < result["misses"]["equal costs"] / 2
+        assert result["mean_cost"][name] < result["mean_cost"]["equal costs"]
+
+
+def test_tuning():
+    result = run("tuning")
+    assert str(result["search"].best_estimator_.plan_).endswith("svm(C=10))")
+    assert result["accuracy"] > 0.95
