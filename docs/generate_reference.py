@@ -3,13 +3,13 @@
 import dataclasses
 import inspect
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from redcomp._language.parameters import default_of, describe, type_hints, value_fields
 from redcomp._language.values import write_value
-from redcomp._registry import Entry, installed
+from redcomp._registry import Entry, Role, installed
 
 PAGE = Path(__file__).with_name("reference.md")
 
@@ -79,7 +79,7 @@ def learner_blocks(entry: Entry) -> Iterator[str]:
     )
 
 
-SECTIONS = [
+SECTIONS: list[tuple[Role, Callable[[Entry], Iterator[str]], str]] = [
     ("kind", kind_blocks, "A kind is a type of problem. Its parameters go on a pipeline's first step."),
     ("stage", stage_blocks, "A stage reduces one kind to another."),
     ("learner", learner_blocks, "A learner takes the parameters of its scikit-learn class."),
