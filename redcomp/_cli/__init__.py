@@ -1,1 +1,52 @@
-def main() -> None: ...
+"""The command line. Commands import the rest of redcomp when they run, so that `--help` is quick."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from typing import Annotated
+
+import typer
+
+from .evaluate import evaluate
+from .example import example
+from .explain import explain
+from .listing import list_names
+from .messages import reporting
+
+app = typer.Typer(
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(example)
+app.command("list")(list_names)
+app.command()(explain)
+app.command()(evaluate)
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        print(f"redcomp {version('redcomp')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _redcomp(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+    ] = False,
+) -> None:
+    """Solve the learning problem you have with the learner you like.
+
+    Quote every pipeline: redcomp explain 'multiclass -> ovo -> binary(svm)'
+    """
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    arguments = list(sys.argv[1:] if arguments is None else arguments)
+    with reporting(arguments):
+        app(arguments, prog_name="redcomp")

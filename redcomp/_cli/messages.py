@@ -1,0 +1,66 @@
+"""Errors, notes and hints, on standard error."""
+
+from __future__ import annotations
+
+import re
+import sys
+import warnings
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import pairwise
+from typing import Any
+
+MISTAKE = 2
+_UNQUOTED = (
+    "hint: the pipeline ends in '-'. Unquoted, the shell reads '->' as a redirection and writes a file "
+    "named after the next step. Quote the pipeline: 'multiclass -> binary(svm)'"
+)
+
+
+@contextmanager
+def reporting(arguments: Sequence[str]) -> Iterator[None]:
+    """Show warnings as notes, and a user's mistake as one message with exit status 2."""
+    try:
+        with _warnings_as_notes():
+            yield
+    except SystemExit as stop:
+        if stop.code == MISTAKE:
+            _hint(arguments)
+        raise
+    except Exception as error:
+        if not isinstance(error, ValueError | OSError) and not hasattr(error, "redcomp_place"):
+            raise
+        print(f"error: {_describe(error)}", file=sys.stderr)
+        _hint(arguments)
+        raise SystemExit(MISTAKE) from None
+
+
+def _describe(error: Exception) -> str:
+    if isinstance(error, OSError) and error.filename:
+        return f"{error.filename}: {error.strerror}"
+    return "\n".join([str(error) or type(error).__name__, *getattr(error, "__notes__", ())])
+
+
+def _hint(arguments: Sequence[str]) -> None:
+    for before, argument in pairwise(arguments):
+        is_option_value = before.startswith("--") and before != "--json"
+        if argument.endswith("-") and argument != "--" and not is_option_value:
+            print(_UNQUOTED, file=sys.stderr)
+            return
+
+
+@contextmanager
+def _warnings_as_notes() -> Iterator[None]:
+    seen: set[str] = set()
+
+    def show(message: Warning | str, *_: Any, **__: Any) -> None:
+        first, *rest = str(message).strip().splitlines() or [""]
+        shape = re.sub(r"(?<!\S)\d+\b", "", first)  # each fold repeats it, with other counts
+        if shape not in seen:
+            seen.add(shape)
+            place = [line for line in rest[-1:] if line.startswith("(in ")]
+            print("note:", first.rstrip(":"), *place, file=sys.stderr)
+
+    with warnings.catch_warnings():
+        warnings.showwarning = show
+        yield

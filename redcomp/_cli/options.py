@@ -1,0 +1,32 @@
+"""The arguments and options that commands share."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+Pipeline = Annotated[str, Argument(metavar="'PIPELINE'", help="Steps joined by ->, in quotes.")]
+Data = Annotated[Path, Argument(metavar="DATA", help="A CSV or ARFF file, plain or gzipped.")]
+
+Target = Annotated[
+    list[str] | None,
+    Option(metavar="COLS", help="What to predict: a name, a,b,c or a glob such as 'cost_*'."),
+]
+Labels = Annotated[str | None, Option(metavar="first:N|last:N", help="The targets, by position.")]
+Drop = Annotated[list[str] | None, Option(metavar="COLS", help="Columns to leave out.")]
+Categorical = Annotated[
+    list[str] | None, Option(metavar="COLS", help="Features to read as categories, whatever they look like.")
+]
+Weight = Annotated[str | None, Option(metavar="COL", help="Row weights: 2 counts a row twice.")]
+Cost = Annotated[str | None, Option(metavar="COL", help="The cost of a mistake on each row.")]
+
+Test = Annotated[Path | None, Option(metavar="FILE", help="Train on all of DATA and score on this file.")]
+Folds = Annotated[
+    int | None, Option("--cv", metavar="N", min=2, help="Cross-validate in N folds; 5 without --test.")
+]
+Seed = Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="Seeds folds, stages and learners.")]
+Jobs = Annotated[int, Option(metavar="N", help="How many models to fit at once; -1 for every core.")]
+Json = Annotated[bool, Option("--json", help="Print JSON.")]
+
+DEFAULT_FOLDS = 5
+DEFAULT_SEED = 0

@@ -1,0 +1,153 @@
+"""Reads Weka's ARFF, dense and sparse."""
+
+from __future__ import annotations
+
+import io
+import math
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from .table import Table
+
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
+_BEFORE_COMMENT = re.compile(rf"(?:(?<![^\s,{{])(?:{_QUOTED})|[^%])*")
+_ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
+_CELL = re.compile(rf"\s*((?:\d+\s+)?(?:{_QUOTED})|[^,]*?)\s*,")
+_ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+
+
+@dataclass
+class _Attribute:
+    name: str
+    is_number: bool
+    values: tuple[str, ...] = ()
+    """A nominal attribute's values."""
+
+    @property
+    def omitted(self) -> str:
+        """What a sparse row means by leaving it out: the first declared value, even in {1,0}."""
+        return self.values[0] if self.values else "0" if self.is_number else ""
+
+    def read(self, cell: str) -> str:
+        if cell == "?":
+            return ""
+        value = _unquote(cell)
+        if self.values and value not in self.values:
+            raise ValueError(f"column {self.name!r} has {value!r}, which its @attribute does not declare")
+        if self.is_number and not self.values and not _is_finite(value):
+            raise ValueError(f"column {self.name!r} is numeric, but has {value!r}; a missing value is ?")
+        return value
+
+
+def read_arff(text: str, source: str) -> Table:
+    attributes: list[_Attribute] = []
+    rows: dict[int, dict[int, str]] = {}
+    in_data = is_sparse = False
+    for number, line in _lines(text):
+        try:
+            if in_data:
+                is_sparse |= line.startswith("{")
+                rows[number] = {i: attributes[i].read(c) for i, c in _row(line, len(attributes)).items()}
+            elif line.lower() == "@data":
+                in_data = True
+            elif not line.lower().startswith("@relation"):
+                attributes.append(_attribute(line))
+        except ValueError as error:
+            raise ValueError(f"{source}, line {number}: {error}") from None
+    if not in_data:
+        raise ValueError(f"{source} has no @data line")
+    return _table(source, attributes, rows, is_sparse)
+
+
+def _lines(text: str) -> Iterator[tuple[int, str]]:
+    for number, line in enumerate(io.StringIO(text, newline=None), start=1):
+        if "%" in line and (content := _BEFORE_COMMENT.match(line)):
+            line = content.group()
+        if line := line.strip():
+            yield number, line
+
+
+def _attribute(line: str) -> _Attribute:
+    if not (match := _ATTRIBUTE.fullmatch(line)):
+        raise ValueError(f"expected '@attribute NAME TYPE' or '@data', but found {line[:40]!r}")
+    name, declared = _unquote(match[1]), match[2]
+    if declared.startswith("{") and declared.endswith("}"):
+        values = tuple(map(_unquote, _cells(declared[1:-1])))
+        return _Attribute(name, set(values) <= {"0", "1"}, values)
+    type_name = declared.split()[0].lower()
+    if type_name not in ("numeric", "real", "integer", "string"):
+        raise ValueError(f"{name!r} has the type {declared!r}; redcomp reads numeric, string and {{a,b}}")
+    return _Attribute(name, type_name != "string")
+
+
+def _row(line: str, width: int) -> dict[int, str]:
+    """The cells that a row writes out, by position."""
+    if re.search(r",\s*\{[^{},'\"]*\}$", line):
+        raise ValueError("a weight in braces is not read; put weights in a column and use --weight")
+    if not line.startswith("{"):
+        if len(cells := _cells(line)) != width:
+            raise ValueError(f"the row has {len(cells)} values, but the header declares {width}")
+        return dict(enumerate(cells))
+    if not line.endswith("}"):
+        raise ValueError("a sparse row must end with }")
+    row: dict[int, str] = {}
+    for cell in _cells(line[1:-1]) if line[1:-1].strip() else ():
+        parts = cell.split(maxsplit=1)
+        if len(parts) != 2 or not parts[0].isdecimal() or int(parts[0]) >= width:
+            raise ValueError(f"expected an index from 0 to {width - 1} and a value, but found {cell!r}")
+        if int(parts[0]) in row:
+            raise ValueError(f"the index {parts[0]} occurs twice")
+        row[int(parts[0])] = parts[1]
+    return row
+
+
+def _cells(text: str) -> list[str]:
+    if "'" in text or '"' in text:
+        return _CELL.findall(text + ",")
+    return [cell.strip() for cell in text.split(",")]
+
+
+def _unquote(cell: str) -> str:
+    if len(cell) > 1 and cell[0] == cell[-1] and cell[0] in "'\"":
+        return re.sub(r"\\(.)", lambda match: _ESCAPES.get(match[1], match[1]), cell[1:-1])
+    return cell
+
+
+def _is_finite(text: str) -> bool:
+    try:
+        return math.isfinite(float(text))
+    except ValueError:
+        return False
+
+
+def _table(
+    source: str, attributes: list[_Attribute], rows: dict[int, dict[int, str]], is_sparse: bool
+) -> Table:
+    packed = {i: a.name for i, a in enumerate(attributes) if is_sparse and a.is_number and a.omitted == "0"}
+    text = {
+        attribute.name: [row.get(i, attribute.omitted) for row in rows.values()]
+        for i, attribute in enumerate(attributes)
+        if i not in packed
+    }
+    return Table(
+        source,
+        names=[attribute.name for attribute in attributes],
+        text=pd.DataFrame(text, index=list(rows), dtype=object),
+        declared={attribute.name: attribute.is_number for attribute in attributes},
+        sparse=_pack(list(rows.values()), packed, len(attributes)) if is_sparse else None,
+        sparse_columns={name: i for i, name in packed.items()},
+    )
+
+
+def _pack(rows: list[dict[int, str]], columns: dict[int, str], width: int) -> Any:
+    entries = [
+        (r, c, float(cell or "nan")) for r, row in enumerate(rows) for c, cell in row.items() if c in columns
+    ]
+    row, column, value = np.array(entries).reshape(-1, 3).T
+    return sparse.csc_array((value, (row.astype(np.intp), column.astype(np.intp))), shape=(len(rows), width))

@@ -1,0 +1,134 @@
+"""Decides which columns hold numbers, and reads them."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ..plugin import Array
+from .table import Table
+
+# Only among numbers. Among words, NA may be Namibia.
+_MISSING_NUMBERS = ["", "?", "na", "n/a", "#n/a", "nan", "null"]
+_FORMATTED_NUMBER = r"[-+−(]?\s?[$€£¥]?\s?[-−]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?\s?[$€£¥%]?[-)]?"
+_DATE = r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](?:\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4})(?:[T ]\d\d?:.*)?"
+_FEW_LEVELS = 10
+_RARE_SHARE = 0.05
+_AS_CATEGORIES = "if the column holds categories, name it in --categorical"
+
+
+@dataclass(frozen=True)
+class Schema:
+    """The feature columns, by type."""
+
+    numbers: list[str]
+    categories: list[str]
+
+
+@dataclass(frozen=True)
+class Columns:
+    """Features that are typed but not yet prepared, in the order of their schema."""
+
+    schema: Schema
+    numbers: Any
+    """An array, dense or CSR, NaN where missing."""
+    categories: Array
+    """Text, "" where missing."""
+
+    def take(self, rows: Array) -> Columns:
+        return Columns(self.schema, self.numbers[rows], self.categories[rows])
+
+
+def infer_schema(table: Table, names: Sequence[str], categorical: Collection[str] = ()) -> Schema:
+    """Type the named columns. One with no values at all is left out."""
+    schema = Schema([], [])
+    for name in names:
+        if name in categorical:
+            schema.categories.append(name)
+        elif name in table.declared:
+            (schema.numbers if table.declared[name] else schema.categories).append(name)
+        elif not _is_missing(table.column(name)).all():
+            (schema.numbers if _holds_numbers(table, name) else schema.categories).append(name)
+    if not schema.numbers and not schema.categories:
+        raise ValueError(f"{table.source} has no column left to use as a feature")
+    return schema
+
+
+def read_columns(table: Table, schema: Schema) -> Columns:
+    """The schema's columns, found by name."""
+    categories = np.empty((len(table.text), len(schema.categories)), dtype=object)
+    for position, name in enumerate(schema.categories):
+        categories[:, position] = table.column(table.find(name))
+    names = [table.find(name) for name in schema.numbers]
+    written = [name for name in names if name not in table.sparse_columns]
+    numbers: Any = np.empty((len(table.text), len(written)))
+    for position, name in enumerate(written):
+        numbers[:, position] = read_numbers(table, name)
+    if table.sparse is not None:
+        positions = table.sparse_columns | {n: table.sparse.shape[1] + i for i, n in enumerate(written)}
+        joined = sparse.hstack([table.sparse, sparse.csc_array(numbers)], format="csc")
+        numbers = sparse.csr_array(joined[:, [positions[name] for name in names]])
+    return Columns(schema, numbers, categories)
+
+
+def read_numbers(table: Table, name: str) -> Array:
+    """A column of finite numbers, NaN where missing."""
+    cells = table.column(name)
+    numbers = _parse(cells)
+    unread = cells[np.isnan(numbers)]
+    if len(strays := unread[~_is_missing(unread)]):
+        raise ValueError(_not_a_number(table, name, strays))
+    return numbers
+
+
+def _holds_numbers(table: Table, name: str) -> bool:
+    cells = table.column(name)
+    cells = cells[~_is_missing(cells)]
+    is_number = ~np.isnan(_parse(cells))
+    words = cells[~is_number]
+    if not len(words):
+        return True
+    if words.str.fullmatch(_DATE).sum() > len(cells) / 2:
+        raise ValueError(
+            f"{table.place(name, words.index[0])} has {words.iloc[0]!r}, and dates are not read; "
+            "write them as numbers, or name the column in --drop or --categorical"
+        )
+    is_formatted = words.str.fullmatch(_FORMATTED_NUMBER)
+    n_words = len(words) - is_formatted.sum()
+    # A few numbers beside a common word, as in 2, 3, 4, "5more", are categories.
+    are_strays = n_words <= max(1, _RARE_SHARE * len(cells)) and n_words < len(cells) / 2
+    if are_strays or cells[is_number].nunique() + words[is_formatted].nunique() > max(
+        _FEW_LEVELS, words[~is_formatted].nunique()
+    ):
+        raise ValueError(f"{_not_a_number(table, name, words)}; {_AS_CATEGORIES}")
+    if is_number.any():
+        note = f"column {name!r} mixes numbers with words such as {words.iloc[0]!r}: read as categories"
+        warnings.warn(note, stacklevel=2)
+    elif words.nunique() > max(_FEW_LEVELS, len(cells) / 2):
+        note = f"column {name!r} has {words.nunique()} categories in {len(cells)} cells; --drop leaves it out"
+        warnings.warn(note, stacklevel=2)
+    return False
+
+
+def _not_a_number(table: Table, name: str, strays: Any) -> str:
+    mend = "correct it, or leave the cell empty"
+    if strays.iloc[:1].str.fullmatch(_FORMATTED_NUMBER).all():
+        mend = "write numbers as -1234.5, with no decimal comma, thousands separator or unit"
+    return (
+        f"{table.place(name, strays.index[0])} has {strays.iloc[0]!r}, which is not a finite number; {mend}"
+    )
+
+
+def _parse(cells: Any) -> Array:
+    numbers = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=np.float64)
+    return np.where(np.isfinite(numbers), numbers, np.nan)
+
+
+def _is_missing(cells: Any) -> Any:
+    return cells.isin([cell for cell in cells.unique() if cell.lower() in _MISSING_NUMBERS])

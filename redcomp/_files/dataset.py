@@ -1,0 +1,98 @@
+"""Splits a table into features, targets and the other per-row arrays."""
+
+from __future__ import annotations
+
+import re
+import warnings
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..plugin import Array, Kind
+from .columns import Columns, infer_schema, read_columns
+from .table import Table
+from .targets import read_amounts, read_targets
+
+
+@dataclass(frozen=True)
+class Roles:
+    """What each column is for, in the words of the command line's options."""
+
+    target: Sequence[str] = ()
+    labels: str | None = None
+    drop: Sequence[str] = ()
+    categorical: Sequence[str] = ()
+    weight: str | None = None
+    metadata: Mapping[str, str] = field(default_factory=dict)
+    """The column for each of the kind's per-row arrays, such as "cost"."""
+
+
+@dataclass(frozen=True)
+class Dataset:
+    columns: Columns
+    targets: list[str]
+    y: Any
+    weight: Array | None
+    metadata: dict[str, Array]
+
+    def __len__(self) -> int:
+        return len(self.columns.categories)
+
+    def take(self, rows: Array) -> Dataset:
+        return Dataset(
+            self.columns.take(rows),
+            self.targets,
+            getattr(self.y, "iloc", self.y)[rows],
+            None if self.weight is None else self.weight[rows],
+            {name: values[rows] for name, values in self.metadata.items()},
+        )
+
+
+def read_dataset(table: Table, roles: Roles, kind: Kind, like: Dataset | None = None) -> Dataset:
+    """With `like`, the table must have that data set's features and targets, in any order."""
+    if unknown := [name for name in roles.metadata if name not in kind.metadata]:
+        raise ValueError(f"a pipeline that starts with {kind.name} takes no --{unknown[0]}")
+    targets = _target_names(table, roles) if like is None else [table.find(name) for name in like.targets]
+    per_row = dict(roles.metadata) | ({} if roles.weight is None else {"weight": roles.weight})
+    per_row = {role: table.find(name) for role, name in per_row.items()}
+    for role, name in per_row.items():
+        if name in targets:
+            raise ValueError(f"column {name!r} cannot be both a target and the {role}")
+    y = read_targets(table, targets, kind)
+    amounts = {role: read_amounts(table, name, f"a {role}") for role, name in per_row.items()}
+    if like is None:
+        taken = {*targets, *per_row.values(), *table.select(roles.drop)}
+        features = [name for name in table.names if name not in taken]
+        schema = infer_schema(table, features, table.select(roles.categorical))
+    else:
+        schema = like.columns.schema
+    weight = amounts.pop("weight", None)
+    return Dataset(read_columns(table, schema), targets, y, weight, amounts)
+
+
+def _target_names(table: Table, roles: Roles) -> list[str]:
+    if roles.labels is None:
+        if not roles.target:
+            raise ValueError(
+                f"say which columns to predict, with --target (the last is {table.names[-1]!r}) "
+                "or with --labels first:N or last:N"
+            )
+        dropped = table.select(roles.drop)
+        if targets := [name for name in table.select(roles.target) if name not in dropped]:
+            return targets
+        raise ValueError("--drop leaves out every column that --target names")
+    if roles.target:
+        raise ValueError("--target and --labels both name the targets; keep one of the two")
+    if not (match := re.fullmatch(r"(first|last):\s*([1-9]\d*)", roles.labels.strip().lower())):
+        raise ValueError(f"--labels takes first:N or last:N, such as last:6, but got {roles.labels!r}")
+    count = int(match[2])
+    if count >= len(table.names):
+        raise ValueError(
+            f"--labels {roles.labels} leaves none of the {len(table.names)} columns as a feature"
+        )
+    targets = table.names[:count] if match[1] == "first" else table.names[-count:]
+    if not table.declared and all(name in table.column(name).to_numpy() for name in targets):
+        warnings.warn(
+            f"the first row of {table.source} is read as a header, but looks like data", stacklevel=2
+        )
+    return targets

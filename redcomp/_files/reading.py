@@ -1,0 +1,44 @@
+"""Opens a file and hands its text to the reader of its format."""
+
+from __future__ import annotations
+
+import gzip
+import re
+import zlib
+from pathlib import Path
+
+import charset_normalizer
+
+from .arff import read_arff
+from .delimited import read_delimited
+from .table import Table
+
+# Among all code pages, a few accents are too little to go by: two parts of one data set would differ.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".libsvm", ".conll", ".conllu"}
+_OTHER_COMPRESSION = {".zip", ".bz2", ".xz", ".zst", ".tar"}
+_WHAT_IS_READ = "redcomp reads CSV and ARFF files, plain or gzipped"
+
+
+def read_table(path: Path) -> Table:
+    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
+    if suffix in _OTHER_FORMATS | _OTHER_COMPRESSION:
+        raise ValueError(f"{path} is a {suffix} file; {_WHAT_IS_READ}")
+    text = _read_text(path)
+    if not text.strip():
+        raise ValueError(f"{path} is empty")
+    is_arff = suffix == ".arff" or re.match(r"(?:\s|%.*\n)*+@relation\s", text, re.IGNORECASE)
+    return (read_arff if is_arff else read_delimited)(text, str(path))
+
+
+def _read_text(path: Path) -> str:
+    content = path.read_bytes()
+    if content.startswith(b"\x1f\x8b"):
+        try:
+            content = gzip.decompress(content)
+        except (OSError, EOFError, zlib.error) as error:
+            raise ValueError(f"{path} is a damaged gzip file: {error}") from None
+    decoded = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS).best()
+    if decoded is None or "\0" in str(decoded):
+        raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; {_WHAT_IS_READ}")
+    return str(decoded)
