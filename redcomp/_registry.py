@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+import re
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from typing import Any, Literal
 
 import pluggy
@@ -16,6 +17,9 @@ from .plugin import Kind, Learner, Stage
 from .plugin._hooks import PROJECT, PackageHooks, StageHooks, manager_for
 
 Role = Literal["kind", "stage", "learner"]
+
+# No dot, which would pose as another package, and no double underscore, which `set_params` splits on.
+_NAME = re.compile(r"[^\W\d_](?:[-_]?[^\W_])*")
 
 
 def normalise(name: str) -> str:
@@ -80,37 +84,49 @@ class Registry:
         return (
             [entry for entry in listed if entry.builtin]
             or self._find_class(name, builtin=True)
-            or listed
-            or self._find_class(name, builtin=False)
+            or [*listed, *self._find_class(name, builtin=False)]
         )
 
     def find_for(self, asker: Entry, name: str, role: Role) -> Entry | None:
         """What a plugin means by a name in its declarations: its own entry before anyone else's."""
         for found in (self.find(f"{asker.package}.{name}"), self.find(name)):
-            if len(found) == 1 and found[0].role == role:
+            if len(found) == 1 and found[0].role == role and (found[0].builtin or not asker.builtin):
                 return found[0]
         return None
 
     def spelling(self, entry: Entry) -> str:
         """The shortest name that means this entry and no other."""
-        shadowed = entry in self.entries and self.find(entry.name) != [entry]
+        shadowed = [found.qualified_name for found in self.find(entry.name)] != [entry.qualified_name]
         return entry.qualified_name if shadowed else entry.name
 
     def with_role(self, role: Role) -> list[Entry]:
         return [entry for entry in self.entries if entry.role == role]
 
     def _find_class(self, name: str, *, builtin: bool) -> list[Entry]:
-        if name[:1].isupper():
-            for package, is_builtin, find_learner in self._finders:
-                if is_builtin == builtin and (learner := find_learner(name=name)) is not None:
-                    return [Entry("learner", name, package, [learner], builtin)]
-        return []
+        prefix, _, name = name.rpartition(".")
+        found = []
+        for finder in list(self._finders) if name[:1].isupper() else ():
+            package, is_builtin, find_learner = finder
+            if is_builtin != builtin or normalise(prefix) not in ("", normalise(package)):
+                continue
+            try:
+                learner = find_learner(name=name)
+            except Exception as error:
+                if builtin:
+                    raise
+                self._finders.remove(finder)
+                _warn(f"the class names of the redcomp plugin {package!r} were skipped", error)
+                continue
+            if learner is not None:
+                found.append(Entry("learner", name, package, [learner], builtin))
+        return found
 
 
 def _provided(hook: pluggy.HookRelay) -> Iterator[tuple[Role, Any]]:
     for kinds in hook.redcomp_kinds():
         for kind in kinds:
             _check_declaration(kind, Kind, "name", "default_learner")
+            kind()  # a kind in the middle of a pipeline is built with no arguments
             yield "kind", kind
     for stages in hook.redcomp_stages():
         for stage in stages:
@@ -133,6 +149,12 @@ def _check_declaration(declared: Any, base: type, *attributes: str) -> None:
     for attribute in attributes:
         if not isinstance(getattr(declared, attribute, None), str):
             raise TypeError(f"{declared.__name__} must set `{attribute}` to a string")
+    aliases = getattr(declared, "aliases", ())
+    if not isinstance(aliases, tuple | list):
+        raise TypeError(f"{declared.__name__} must set `aliases` to a tuple of strings")
+    for name in (getattr(declared, "name", None), *aliases):
+        if not (isinstance(name, str) and _NAME.fullmatch(name)):
+            raise ValueError(f"{name!r} cannot name a step; use letters, digits and single underscores")
 
 
 @functools.cache
@@ -141,12 +163,19 @@ def installed() -> Registry:
     registry = Registry()
     # A checkout on sys.path shows the same distribution twice.
     points = {point.value: point for point in entry_points(group=PROJECT)}
-    for _, point in sorted(points.items()):
-        builtin = point.dist is not None and point.dist.name == PROJECT
-        package = PROJECT if builtin else point.module.partition(".")[0]
+    for point in sorted(points.values(), key=lambda point: (not _is_builtin(point), point.value)):
+        builtin = _is_builtin(point)
+        package = PROJECT if builtin else re.split(r"[.:\s]", point.value)[0]
         try:
             registry.add(point.load(), package, builtin=builtin)
         except (Exception, SystemExit) as error:
-            message = f"the redcomp plugin {package!r} was skipped: {type(error).__name__}: {error}"
-            warnings.warn(message, RuntimeWarning, stacklevel=2)
+            _warn(f"the redcomp plugin {package!r} was skipped", error)
     return registry
+
+
+def _is_builtin(point: EntryPoint) -> bool:
+    return point.dist is not None and point.dist.name == PROJECT
+
+
+def _warn(what: str, error: BaseException) -> None:
+    warnings.warn(f"{what}: {type(error).__name__}: {error}", RuntimeWarning, stacklevel=3)

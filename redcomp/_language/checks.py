@@ -8,6 +8,13 @@ from .errors import Fault, Span, either
 from .routes import Hop, all_hops, needs_weights
 from .steps import LearnerStep, StageStep, Step
 
+_MOST_STAGES = 32  # on one path; resolving and fitting recurse through them
+
+
+def check_depth(stages_above: int, span: Span) -> None:
+    if stages_above >= _MOST_STAGES:
+        raise Fault(f"a pipeline can stack at most {_MOST_STAGES} stages; remove some", span)
+
 
 def check_learner(
     registry: Registry, step: LearnerStep, carried: frozenset[str], above: Hop | None, span: Span

@@ -7,7 +7,9 @@ from typing import NamedTuple
 
 from .._introspection import weight_arguments
 from .._registry import Entry
+from .checks import check_depth
 from .errors import Fault, Span, either
+from .estimators import build_estimator, default_estimator
 from .names import Names
 from .outline import Outline, Written
 from .routes import (
@@ -55,7 +57,7 @@ class Completion:
         if call.arguments and not is_start:
             message = f"{entry.name} can have parameters only as the first step; remove them"
             raise Fault(message, call.arguments[0].span)
-        problem = f"no default stage leads from {self._kind.name} to {entry.name}"
+        problem = f"{entry.name} does not follow from {self._kind.name} by default"
         self._fill(lambda kind: kind is entry, problem, call.span)
 
     def _reach_stage(self, step: Written) -> None:
@@ -74,8 +76,10 @@ class Completion:
     def _reach_learner(self, learner: Written, is_pinned: bool) -> None:
         entry, call = learner
         solved = self._solved_by(entry)
-        listing = either(kind.name for kind in solved) if solved else "no known kind"
-        problem = f"{entry.name} solves {listing}, but gets {self._kind.name}"
+        if not solved:
+            mend = f"choose a learner for {self._kind.name}"
+            raise Fault(f"{entry.name} solves no installed kind of problem; {mend}", call.span)
+        problem = f"{entry.name} solves {either(kind.name for kind in solved)}, but gets {self._kind.name}"
         if is_pinned and self._kind not in solved:
             if shortest_routes(self._defaults, self._kind, solved.__contains__):
                 raise Fault(f"{problem}; write {self._kind.name} -> {call.name} to reduce it", call.span)
@@ -103,11 +107,12 @@ class Completion:
     def _explicit_routes(self, is_goal: Callable[[Entry], bool]) -> str:
         routes = shortest_routes(kind_graph(self._names.registry, all_hops), self._kind, is_goal)
         if not routes:
-            return "no installed stage leads there, so check the order of the steps"
+            return "no installed stage leads there, so remove this step or move it up"
         texts = [" -> ".join(self._names.spelling(hop.entry) for hop in route) for route in routes[:6]]
         return f"put {either(texts)} before it"
 
     def _append(self, link: Link) -> None:
+        check_depth(len(self.links), link.call.span)
         self.links.append(link)
         self._kind, self._carried = link.hop.target, carried_after(link.hop, self._carried)
 
@@ -120,7 +125,15 @@ class Completion:
 
     def _learner_takes_weights(self, learner: Written | None) -> bool:
         kinds = self._solved_by(learner.entry) if learner else []
-        return not (learner and kinds) or bool(weight_arguments(learner.entry.item.build(kinds[0].item())))
+        if not (learner and kinds):
+            return True
+        # Its arguments matter: an ensemble takes weights only if its members do.
+        kind = self._kind if self._kind in kinds else kinds[0]
+        try:
+            estimator, _ = build_estimator(self._names, learner.entry, learner.call, kind.item(), {})
+        except Fault:  # they may suit the kind that it ends up with, and are checked there
+            estimator = default_estimator(learner.entry, kind.item(), learner.call.span)
+        return bool(weight_arguments(estimator))
 
 
 def _kinds(route: Route) -> list[Entry]:

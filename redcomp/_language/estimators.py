@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import warnings
 from collections.abc import Mapping
 from typing import Any
 
 from .._registry import Entry
 from ..plugin import Kind
-from .errors import Fault
+from .errors import Fault, Span
 from .names import Names
 from .parameters import Given, by_name, check_name
 from .syntax import Call, Node
@@ -27,7 +28,7 @@ def build_estimator(
         given[name] = Given(value, argument.span)
     for name, (value, _) in overrides.items():
         given[name], shown[name] = Given(clone(value, safe=False), None), value
-    estimator = entry.item.build(kind)
+    estimator = default_estimator(entry, kind, call.span)
     # A nested estimator must be in place before its own parameters are set.
     for name, (value, span) in sorted(given.items(), key=lambda item: item[0].count("__")):
         check_name(entry.name, name, estimator.get_params(), span)
@@ -40,9 +41,17 @@ def build_estimator(
     return estimator, dict(sorted(shown.items()))
 
 
+def default_estimator(entry: Entry, kind: Kind, span: Span) -> Any:
+    try:
+        return entry.item.build(kind)
+    except ImportError as error:
+        raise Fault(f"{entry.name} cannot be loaded: {error}; install what it needs", span) from None
+
+
 def _read(names: Names, parameter: str, node: Node, kind: Kind) -> tuple[Any, Any]:
     """An argument's value and its shown form. Learners may be arguments of scikit-learn's ensembles."""
 
+    @functools.cache  # each is read twice below, which would double with every level of nesting
     def build(call: Call) -> tuple[Any, Verbatim]:
         entry = names.entry(call)
         if entry.role != "learner" or not entry.item.solves(type(kind)):

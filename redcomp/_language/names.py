@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
-from .._registry import Entry, Registry, Role, normalise
+from .._introspection import input_tags
+from .._registry import Entry, Registry, Role
 from ..plugin import EstimatorLearner
 from .errors import Fault, Span, did_you_mean, either
 from .syntax import Call
@@ -18,6 +19,10 @@ class Names:
         if not isinstance(learners, Mapping | None):
             raise Fault(f"learners must be a dict of names and estimators, not {learners!r}", None)
         self._own = {name: self._admit(name, estimator) for name, estimator in (learners or {}).items()}
+        for name in self._own:
+            stem, _, number = name.rpartition("_")
+            if number.isdecimal() and (stem in self._own or any(e.builtin for e in registry.find(stem))):
+                raise Fault(f"the name {name!r} in learners means a repeated {stem}; choose another", None)
 
     def find(self, name: str) -> list[Entry]:
         return [self._own[name]] if name in self._own else self.registry.find(name)
@@ -29,10 +34,22 @@ class Names:
             options = either(entry.qualified_name for entry in found)
             raise Fault(f"several plugins give the name {call.name!r}; write {options}", call.name_span)
         if not found:
-            listed = (name for entry in self.registry.entries for name in (entry.name, *entry.aliases))
-            mend = did_you_mean(call.name, [*listed, *self._own], "`redcomp list` shows the known ones")
-            raise Fault(f"unknown step {call.name!r}; {mend}", call.name_span)
+            raise Fault(f"unknown step {call.name!r}; {self._mend(call.name)}", call.name_span)
+        if isinstance(found[0].item, EstimatorLearner):
+            _check_tags(found[0].item, call.name_span)
         return found[0]
+
+    def _mend(self, unknown: str) -> str:
+        last_part = unknown.rpartition(".")[2]
+        for guess in (last_part, last_part.upper()):
+            if self.find(guess):
+                return f"did you mean {guess!r}?"
+        listed = (name for entry in self.registry.entries for name in (entry.name, *entry.aliases))
+        otherwise = (
+            "use a name from `redcomp list` or the exact class name of a scikit-learn predictor, "
+            "or pass your own estimator in learners="
+        )
+        return did_you_mean(unknown, [*listed, *self._own], otherwise)
 
     def declared(self, asker: Entry, name: str, role: Role, span: Span) -> Entry:
         """What a plugin means by a name in its declarations."""
@@ -57,10 +74,19 @@ class Names:
         return Entry("learner", name, "learners", [EstimatorLearner(name, estimator)])
 
     def spelling(self, entry: Entry) -> str:
-        shadowed = entry.name in self._own and self._own[entry.name] is not entry
-        return entry.qualified_name if shadowed else self.registry.spelling(entry)
+        if entry.name not in self._own:
+            return self.registry.spelling(entry)
+        return entry.name if self._own[entry.name] is entry else entry.qualified_name
 
     def same_step(self, written: str, entry: Entry) -> bool:
         """Whether a name in a `step__parameter` key means this entry."""
-        spellings = (entry.name, entry.qualified_name, *entry.aliases)
-        return normalise(written) in map(normalise, spellings)
+        return entry.qualified_name in (found.qualified_name for found in self.find(written))
+
+
+def _check_tags(learner: EstimatorLearner, span: Span) -> None:
+    """A wrapper with nothing inside it cannot even say which kinds it solves."""
+    try:
+        input_tags(learner.estimator)
+    except AttributeError:
+        mend = "build it whole in Python, from BaseEstimator parts, and pass it in learners="
+        raise Fault(f"{learner.name} does not give its scikit-learn tags; {mend}", span) from None

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import NamedTuple
 
 from .._registry import Entry
-from .errors import Fault
+from .errors import Fault, did_you_mean, either
 from .names import Names
 from .routes import hop_for
 from .syntax import Call, Group, Node
@@ -46,6 +46,8 @@ def outline(names: Names, node: Node) -> Outline:
         if entry.role == "kind":
             call, result.learner = _split_learner(names, call)
             result.learner_is_pinned = result.learner is not None
+        else:
+            _refuse_step_as_argument(names, entry, call)
         result.steps.append(Written(entry, call))
     return result
 
@@ -57,23 +59,34 @@ def start_kind(names: Names, pipeline: Outline) -> Entry:
         return entry
     registry = names.registry
     if entry.role == "learner":
+        # It asks even if there is one choice today, since a plugin may bring a second.
         kinds = [kind for kind in registry.with_role("kind") if entry.item.solves(kind.item)]
     else:
         kinds = [kind for kind in registry.with_role("kind") if hop_for(registry, entry, kind)]
         meeting = [kind for kind in kinds if _meets_directly(names, kind, pipeline.steps)]
+        meeting = _familiar(entry, meeting)
         primary = registry.find_for(entry, entry.item.source, "kind")
         if primary and (primary in meeting or len(meeting) != 1):
             return primary
         if entry.item.source != "any" and not kinds:
             names.declared(entry, entry.item.source, "kind", call.span)
         kinds = meeting or kinds
-    if len(kinds) == 1:
-        return kinds[0]
+        if len(settled := _familiar(entry, kinds)) == 1:
+            return settled[0]
     if not kinds:
-        raise Fault(f"{entry.name} solves no known kind of problem; use a classifier", call.span)
-    options = ", ".join(names.spelling(kind) for kind in kinds)
-    example = f"{names.spelling(kinds[0])} -> {call.name}"
-    raise Fault(f"which kind of problem is this? Start with one of {options}, as in '{example}'", call.span)
+        raise Fault(
+            f"{entry.name} suits no installed kind of problem; choose another {entry.role}", call.span
+        )
+    learner = pipeline.learner
+    likely = next((kind for kind in kinds if learner and learner.entry.item.solves(kind.item)), kinds[0])
+    options = either(names.spelling(kind) for kind in kinds)
+    example = f"{names.spelling(likely)} -> {call.name}"
+    raise Fault(f"which kind of problem is this? Start with {options}, as in '{example}'", call.span)
+
+
+def _familiar(stage: Entry, kinds: list[Entry]) -> list[Entry]:
+    """Kinds from unrelated plugins count only as a last resort, so installing one changes nothing."""
+    return [kind for kind in kinds if kind.builtin or kind.package == stage.package] or kinds
 
 
 def _meets_directly(names: Names, kind: Entry, steps: list[Written]) -> bool:
@@ -103,6 +116,15 @@ def _calls(node: Node) -> list[Call]:
     return [node]
 
 
+def _refuse_step_as_argument(names: Names, stage: Entry, call: Call) -> None:
+    """`ovo(svm)` is a natural slip for `ovo -> svm`."""
+    if not any(fields(variant) for variant in stage.items):
+        for argument in call.arguments or ():
+            value = argument.value
+            if argument.name is None and isinstance(value, Call) and names.find(value.name):
+                raise Fault(f"{call.name} takes no arguments; write {call.name} -> {value.name}", value.span)
+
+
 def _split_learner(names: Names, call: Call) -> tuple[Call, Written | None]:
     unnamed = [argument for argument in call.arguments or () if argument.name is None]
     if not unnamed:
@@ -119,4 +141,9 @@ def _split_learner(names: Names, call: Call) -> tuple[Call, Written | None]:
         mend = f"write {call.name} -> {value.name}"
         raise Fault(f"{value.name} is a {entry.role}, not a learner; {mend}", value.span)
     named = tuple(argument for argument in call.arguments or () if argument.name)
+    own = {field.name for field in fields(names.entry(call).item)}
+    for argument in named:
+        if argument.name not in own and not did_you_mean(str(argument.name), own, ""):
+            mend = f"if it is the learner's, write {call.name}({value.name}({argument.name}=...))"
+            raise Fault(f"{call.name} has no parameter {argument.name!r}; {mend}", argument.span)
     return replace(call, arguments=named), Written(entry, value)

@@ -18,6 +18,9 @@ class Overrides:
             raise Fault(f"params must be a dict of step__name keys and values, not {params!r}", None)
         self._names = names
         self._params = dict(params or {})
+        for key in self._params:
+            if not isinstance(key, str) or "__" not in key:
+                raise Fault(f"the parameter {key!r} must be written as step__name, such as svm__C", None)
         self._unused = dict.fromkeys(self._params)
         self._seen: Counter[str] = Counter()
         self._ids: list[str] = []
@@ -29,7 +32,7 @@ class Overrides:
         number = self._seen[name]
         general, numbered = {}, {}
         for key, value in self._params.items():
-            step, _, parameter = str(key).partition("__")
+            step, _, parameter = key.partition("__")
             stem, _, suffix = step.rpartition("_")
             if self._names.same_step(step, entry):
                 general[parameter] = Given(value, None)
@@ -43,6 +46,6 @@ class Overrides:
 
     def check_all_used(self) -> None:
         for key in self._unused:
-            step = str(key).partition("__")[0]
+            step = key.partition("__")[0]
             mend = did_you_mean(step, self._ids, f"its steps are {', '.join(self._ids)}")
             raise Fault(f"the parameter {key!r} names no step of the pipeline; {mend}", None)

@@ -45,7 +45,7 @@ def by_name(step: str, arguments: Iterable[Argument], positional: list[str]) -> 
     for argument in arguments:
         name = argument.name or next(free, None)
         if name is None:
-            mend = "write it as name=value" if positional else "name it, or join steps with '->'"
+            mend = "write a parameter as name=value, and join steps with '->'"
             raise Fault(f"{step} has no place for this argument; {mend}", argument.span)
         if name in named:
             raise Fault(f"{name} is given twice; remove one", argument.span)
@@ -113,7 +113,7 @@ def describe(hint: Any) -> str:
     origin, arguments = get_origin(hint), get_args(hint)
     if origin is Annotated:
         bounds = [str(bound) for bound in arguments[1:] if isinstance(bound, Range)]
-        return ", ".join([describe(arguments[0]), *bounds])
+        return describe(arguments[0]) + "".join(f" ({bound})" for bound in bounds)
     if origin is Literal:
         return either(map(write_value, arguments))
     if origin in (Union, types.UnionType):

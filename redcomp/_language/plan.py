@@ -9,6 +9,7 @@ import networkx as nx
 from ..plugin import Kind
 from .parameters import changed_values, value_fields
 from .steps import LearnerStep, StageStep, Step
+from .values import Verbatim
 
 
 class Plan:
@@ -29,7 +30,7 @@ class Plan:
         graph.add_edge(top.kind_name, top.id, kind=top.kind_name)
         for step in top.walk():
             role = "stage" if isinstance(step, StageStep) else "learner"
-            values = changed_values(step.stage) if isinstance(step, StageStep) else dict(step.arguments)
+            values = changed_values(step.stage) if isinstance(step, StageStep) else _plain(step.arguments)
             graph.add_node(step.id, role=role, name=step.name, params=values)
             for child in step.children if isinstance(step, StageStep) else ():
                 graph.add_edge(step.id, child.id, kind=child.kind_name)
@@ -76,6 +77,15 @@ class Plan:
 
     def __hash__(self) -> int:
         return hash(str(self))
+
+
+def _plain(value: Any) -> Any:
+    """A copy in which nested learners are their text."""
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(_plain, value))
+    return value.text if isinstance(value, Verbatim) else value
 
 
 def same_value(a: Any, b: Any) -> bool:

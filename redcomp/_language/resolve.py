@@ -54,6 +54,7 @@ class _Inlet(NamedTuple):
     kind: Kind
     carried: frozenset[str]
     above: Hop | None
+    depth: int = 0
 
 
 class _Resolver:
@@ -81,6 +82,7 @@ class _Resolver:
             assert learner is not None
             return self._learner(learner, inlet)
         (hop, call, _), rest = links[0], links[1:]
+        checks.check_depth(inlet.depth, call.span)
         checks.check_expectations(self.names.registry, hop, inlet.carried, call.span)
         step = self._stage(links[0], inlet)
         if rest or learner:
@@ -92,7 +94,7 @@ class _Resolver:
 
     def _outlet(self, hop: Hop, inlet: _Inlet) -> _Inlet:
         kind = inlet.kind if hop.target is hop.source else hop.target.item()
-        return _Inlet(hop.target, kind, carried_after(hop, inlet.carried), hop)
+        return _Inlet(hop.target, kind, carried_after(hop, inlet.carried), hop, inlet.depth + 1)
 
     def _stage(self, link: Link, inlet: _Inlet) -> StageStep:
         """A stage with its branches, and nothing below it yet."""
@@ -102,7 +104,7 @@ class _Resolver:
         specs: dict[str, BranchSpec] = {f.name: f.metadata[BRANCH] for f in fields if BRANCH in f.metadata}
         takes_many = any(spec.many for spec in specs.values())
         spread = [a for a in call.arguments or () if takes_many and a.name is None]
-        others = [a for a in call.arguments or () if a not in spread]
+        others = [a for a in call.arguments or () if not (takes_many and a.name is None)]
         arguments = by_name(hop.entry.name, others, [f.name for f in fields])
         branches: list[Step] = []
         handles, shown, unnamed = {}, {}, []

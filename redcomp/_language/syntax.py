@@ -50,6 +50,7 @@ class Group:
 
 Node: TypeAlias = Call | Quoted | Group
 
+_DEEPEST = 80  # later passes recurse, and must stay well inside Python's limit
 _ESCAPES = {"n": "\n", "t": "\t"}
 _CLOSERS = {"RPAR": ")", "RSQB": "]", "RBRACE": "}"}
 
@@ -112,7 +113,22 @@ def parse_syntax(text: str) -> Node:
     except lark.UnexpectedToken as error:
         raise _stray_token(text, error) from None
     node: Node = tree
+    _check_depth(node)
     return node
+
+
+def _check_depth(top: Node) -> None:
+    level = [top]
+    for _ in range(_DEEPEST):
+        level = [child for node in level for child in _children(node)]
+    if level:
+        raise Fault("the brackets are nested too deeply here; use fewer levels", level[0].span)
+
+
+def _children(node: Node) -> tuple[Node, ...]:
+    if isinstance(node, Call):
+        return tuple(argument.value for argument in node.arguments or ())
+    return node.items if isinstance(node, Group) else ()
 
 
 def _stray_character(text: str, position: int) -> Fault:
@@ -123,6 +139,8 @@ def _stray_character(text: str, position: int) -> Fault:
         message = "the pipeline ends in '-'; a shell reads an unquoted '>' as a redirection, so quote it"
     elif character in "->|–—⇒⟶":
         message = f"unexpected {character!r}; steps are joined by '->'"
+    elif character == ";":
+        message = "unexpected ';'; steps are joined by '->', and arguments by ','"
     else:
         message = f"unexpected {character!r}; put a value that holds it in straight quotes"
     return Fault(message, Span(position, position + 1))
@@ -140,6 +158,14 @@ def _stray_token(text: str, error: lark.UnexpectedToken) -> Fault:
         return Fault(f"the pipeline ends too early; {missing} is missing", Span(end, end))
     if wants_item:
         mend = "a step or value belongs here"
+    elif token.type in _CLOSERS:
+        mend = f"the open bracket needs {closer!r}" if closer else "it closes nothing, so remove it"
+        if "COLON" in accepted and not closer:
+            mend = "put ':' and a value after the key"
+    elif token.type == "COLON" and closer == ")":
+        mend = "write an argument as name=value"
+    elif token.type == "EQUAL" and closer == "}":
+        mend = "write a mapping as {key: value}"
     elif "COLON" in accepted and not closer:
         mend = "put ':' and a value after the key"
     else:

@@ -59,10 +59,14 @@ def read_value(node: Node, read_call: Callable[[Call], Any] | None = None) -> An
     items = [read_value(item, read_call) for item in node.items]
     if node.form != "mapping":
         return items if node.form == "list" else tuple(items)
-    for key in node.items[::2]:
+    mapping = {}
+    for key, name, value in zip(node.items[::2], items[::2], items[1::2], strict=True):
         if isinstance(key, Group) or (isinstance(key, Call) and key.arguments is not None):
             raise Fault("a key must be a number or a word", key.span)
-    return dict(zip(items[::2], items[1::2], strict=True))
+        if name in mapping:
+            raise Fault(f"the key {write_value(name)} is given twice; remove one", key.span)
+        mapping[name] = value
+    return mapping
 
 
 def write_value(value: Any) -> str:
