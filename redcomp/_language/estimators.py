@@ -15,16 +15,18 @@ from .parameters import Given, by_name, check_name
 from .syntax import Call, Node
 from .values import Verbatim, read_value, write_call
 
+_DEEPEST = 8  # learners inside learners; checking far more takes very long
+
 
 def build_estimator(
-    names: Names, entry: Entry, call: Call, kind: Kind, overrides: Mapping[str, Given]
+    names: Names, entry: Entry, call: Call, kind: Kind, overrides: Mapping[str, Given], depth: int = 0
 ) -> tuple[Any, dict[str, Any]]:
     """The estimator, and its arguments as the canonical text shows them."""
     from sklearn.base import clone
 
     given, shown = {}, {}
     for name, argument in by_name(entry.name, call.arguments or (), []).items():
-        value, shown[name] = _read(names, name, argument.value, kind)
+        value, shown[name] = _read(names, name, argument.value, kind, depth)
         given[name] = Given(value, argument.span)
     for name, (value, _) in overrides.items():
         given[name], shown[name] = Given(clone(value, safe=False), None), value
@@ -48,15 +50,17 @@ def default_estimator(entry: Entry, kind: Kind, span: Span) -> Any:
         raise Fault(f"{entry.name} cannot be loaded: {error}; install what it needs", span) from None
 
 
-def _read(names: Names, parameter: str, node: Node, kind: Kind) -> tuple[Any, Any]:
+def _read(names: Names, parameter: str, node: Node, kind: Kind, depth: int) -> tuple[Any, Any]:
     """An argument's value and its shown form. Learners may be arguments of scikit-learn's ensembles."""
 
     @functools.cache  # each is read twice below, which would double with every level of nesting
     def build(call: Call) -> tuple[Any, Verbatim]:
+        if depth >= _DEEPEST:
+            raise Fault("these learners are nested too deeply; use fewer levels", call.span)
         entry = names.entry(call)
         if entry.role != "learner" or not entry.item.solves(type(kind)):
             raise Fault(f"a value or a learner for {kind.name} belongs here", call.span)
-        estimator, shown = build_estimator(names, entry, call, kind, {})
+        estimator, shown = build_estimator(names, entry, call, kind, {}, depth + 1)
         name = names.spelling(entry)
         return estimator, Verbatim(write_call(name, shown) if shown else f"{name}()")
 

@@ -90,7 +90,7 @@ def test_a_pipeline_must_be_text(text):
     [
         ("binary(classes=" + "[" * 3000 + "]" * 3000 + ")", "nested too deeply"),
         ("(" * 3000 + "ovo" + " -> ovo)" * 3000, "nested too deeply"),
-        ("binary(" + "BaggingClassifier(estimator=" * 500 + "tree" + ")" * 501, "nested too deeply"),
+        ("binary(" + "BaggingClassifier(estimator=" * 70 + "tree" + ")" * 71, "nested too deeply"),
         ("f(" * 3000, "ends too early"),
         ("[" * 3000 + "]" * 2999 + " x", "unexpected 'x'"),
         ("multiclass" + " -> boosting" * 3000, "at most 32 stages"),
