@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import gzip
 import re
+import unicodedata
 import zlib
 from pathlib import Path
 
@@ -41,4 +42,4 @@ def _read_text(path: Path) -> str:
     decoded = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS).best()
     if decoded is None or "\0" in str(decoded):
         raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; {_WHAT_IS_READ}")
-    return str(decoded)
+    return unicodedata.normalize("NFC", str(decoded))  # an é is one class, however it was composed

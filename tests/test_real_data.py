@@ -1,0 +1,28 @@
+"""Scores on public data sets, through the command line."""
+
+from pathlib import Path
+
+import pytest
+from run_command import report
+
+DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+DEEP = "multilabel -> multiclass -> costsensitive -> binary(svm)"
+CREDIT = "asymmetric(positive=bad, fn=5, fp=1) -> binary(logistic)"
+
+pytestmark = pytest.mark.skipif(not DATA.is_dir(), reason="the data sets are not beside the checkout")
+
+
+@pytest.mark.parametrize(
+    ("pipeline", "files", "targets", "metric", "mark"),
+    [
+        (DEEP, "emotions.{}.arff", "--labels=last:6", "micro_f1", 0.67),
+        ("chain -> logistic", "medical.{}.arff", "--labels=last:45", "micro_f1", 0.66),
+        ("ovo -> logistic", "soybean.{}.csv", "--target=class", "accuracy", 0.91),
+        ("costsensitive -> binary(forest)", "qbf2011.{}.csv.gz", "--target=cost_*", "mean_cost", 10_400),
+        (CREDIT, "german_credit.{}.csv", "--target=class", "mean_cost", 0.46),
+    ],
+)
+def test_the_score_reaches_its_mark(pipeline, files, targets, metric, mark):
+    train, test = DATA / files.format("train"), DATA / files.format("test")
+    score = report("evaluate", pipeline, train, targets, "--test", test)["metrics"][metric]
+    assert score <= mark if metric == "mean_cost" else score >= mark
