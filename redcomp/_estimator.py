@@ -10,6 +10,7 @@ from typing import Any, Self
 import narwhals.stable.v2 as nw
 import numpy as np
 from sklearn.base import BaseEstimator
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -219,6 +220,10 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
     def _answer(self, X: Any, want: Want) -> Any:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
+        if want != "labels" and want not in self.plan_._offers:
+            raise NotFittedError(
+                f"the fitted pipeline, '{self.plan_}', gives no {want}; fit the new one first"
+            )
         kind, encoding = self.plan_._kind, self._encoding_
 
         def answer() -> Any:
@@ -237,7 +242,8 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
             with warnings.catch_warnings():  # that check has warned, and every leaf would again
                 warnings.filterwarnings("ignore", "X (does not have valid|has) feature names")
                 answers = answer()
-        if nw.dependencies.is_pandas_dataframe(answers) and nw.dependencies.is_pandas_dataframe(X):
+        has_index = nw.dependencies.is_pandas_dataframe(X) or nw.dependencies.is_pandas_series(X)
+        if has_index and nw.dependencies.is_pandas_dataframe(answers):
             answers.index = X.index
         return answers
 

@@ -21,7 +21,11 @@ def as_sliceable(X: Any) -> Any:
         X = np.asarray(X)
     if getattr(X, "ndim", None) == 0:
         raise ValueError(f"X must have a row for each example, but it is {X!r}")
-    if isinstance(X, np.ndarray) and X.dtype.kind in "biufc" and (X.ndim == 1 or not X.size):
+    if (
+        isinstance(X, np.ndarray)
+        and X.dtype.kind in "biufc"
+        and (X.ndim == 1 or not X.size or X.dtype.kind == "c")
+    ):
         check_array(X, ensure_all_finite=False)  # for its wording, which users know
     if not count_rows(X):
         raise ValueError("X has no rows")

@@ -81,6 +81,11 @@ class Classification(Kind):
         metadata: Mapping[str, Any],
     ) -> dict[str, float]:
         labels, classes = as_labels(y), encoding["classes"]
+        if isinstance(labels[0], str) != isinstance(classes[0], str):
+            raise ValueError(
+                f"y has labels such as {labels[:1].tolist()[0]!r}, but the classes are such as "
+                f"{classes[:1].tolist()[0]!r}; make both text or both numbers"
+            )
         truth = codes(labels, classes)
         chosen = codes(predicted.labels, classes)
         weight = np.ones(len(labels)) if weight is None else weight

@@ -76,9 +76,18 @@ class Asymmetric(Binary):
         weight: Array | None,
         metadata: Mapping[str, Any],
     ) -> dict[str, float]:
-        truth = codes(as_labels(y), encoding["classes"])
+        labels = as_labels(y)
+        truth = codes(labels, encoding["classes"])
         cost = self._row_costs(metadata)
         if cost is None:
+            if (truth < 0).any() and len(encoding["classes"]) == 2:
+                raise ValueError(f"{self.name} has no cost for the label {labels.tolist()[truth.argmin()]!r}")
+            if not self.has_class_costs:
+                warnings.warn(
+                    "asymmetric is scored without costs, so all mistakes cost the same; pass cost= to score, "
+                    "which model selection does under sklearn.set_config(enable_metadata_routing=True)",
+                    stacklevel=4,
+                )
             cost = np.take(encoding["class_costs"], truth)
         wrong = truth != codes(predicted.labels, encoding["classes"])
         mean_cost = float(np.average(cost * wrong, weights=weight))

@@ -131,6 +131,11 @@ class CostSensitive(Multiclass):
             table = as_costs(y, "costs")
             if table.shape[1:] != columns.shape:
                 raise ValueError(f"y must have {len(columns)} columns of costs, but has shape {table.shape}")
-            if set(column_names(y) or ()) == set(columns.tolist()):
-                columns = np.array(column_names(y))
+            given, known = column_names(y) or [], columns.tolist()
+            if set(given) == set(known):
+                columns = np.array(given)
+            elif (
+                self.classes is None and isinstance(known[0], str) and any(isinstance(n, str) for n in given)
+            ):
+                raise ValueError(f"y has the columns {given}, but the classes are {known}")
         return table[:, codes(encoding["classes"], columns)]

@@ -46,6 +46,9 @@ def describe(y: Any, declared: tuple[Any, ...] | None) -> State:
         return form | {"form": container, "dtype": y.dtype.name, "format": y.format}
     library = type(y).__module__.partition(".")[0]
     dtype = np.asarray(y).dtype
+    if library == "pandas":
+        # Columns of text or categories come back as plain numbers.
+        form["dtypes"] = [str(own) if own.kind in "biuf" else "int64" for own in y.dtypes]
     return form | {
         "form": library if library in _FRAME_LIBRARIES else "array",
         "dtype": "int64" if dtype.kind == "O" else dtype.name,
@@ -81,7 +84,10 @@ def from_matrix(labels: Array, form: State) -> Any:
         return container(labels, dtype=form["dtype"]).asformat(form["format"])
     values = labels.astype(form["dtype"])
     if form["form"] == "pandas":
-        return import_module("pandas").DataFrame(values, columns=form["names"])
+        frame = import_module("pandas").DataFrame(values, columns=form["names"])
+        if set(form["dtypes"]) == {form["dtype"]}:
+            return frame
+        return frame.astype(dict(zip(form["names"], form["dtypes"], strict=True)))
     if form["form"] == "polars":
         return nw.from_numpy(values, schema=form["names"], backend="polars").to_native()
     return values
@@ -95,7 +101,8 @@ def _as_matrix(y: Any) -> Any:
         except (TypeError, ValueError):
             raise ValueError(f"{expected}, but y holds something else") from None
     if y.ndim != 2 or not y.shape[1]:
-        raise ValueError(f"{expected}, but y has shape {y.shape}")
+        mend = "; for one class in each row, start with multiclass" if y.ndim == 1 else ""
+        raise ValueError(f"{expected}, but y has shape {y.shape}{mend}")
     matrix = sparse.csr_array(y, copy=True)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()

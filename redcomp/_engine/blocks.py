@@ -17,9 +17,9 @@ def blame(place: str) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        if len(error.args) == 1 and isinstance(error.args[0], str):
+        if len(error.args) == 1 and isinstance(error.args[0], str) and error.args[0] in str(error):
             error.args = (f"{place}: {error.args[0]}",)
-        else:
+        if place not in str(error):
             error.add_note(f"in {place}")
         error.redcomp_place = place  # type: ignore[attr-defined]
         raise

@@ -40,8 +40,10 @@ def _fit(step: Step, problem: Problem, leaves: LeafFitter, seed: int, above: str
     run.transform(problem, state, replay=False)
     if not run.children:  # as when there is one class, and so no pair
         return leaves.add_constant(step, problem)
-    if step.passes_through and len(run.children) > 1 and sum(c.step is step.below for c in run.children) != 1:
-        raise TypeError(f"{step.name} hands down several problems, so it needs a transform_prediction hook")
+    if step.passes_through and sum(step.below in (None, child.step) for child in run.children) != 1:
+        raise TypeError(
+            f"{step.name} needs a transform_prediction hook, unless it hands just one problem down"
+        )
     return Node(step, state, run.children, problem.classes, problem.class_costs)
 
 
@@ -78,7 +80,7 @@ class Descent:
         if isinstance(request, Question):
             self.before_answering()
             return answer_round(request)
-        if not isinstance(request, Iterable):
+        if not isinstance(request, Iterable) or isinstance(request, str):
             raise TypeError(f"{self.step.name}'s transform_data must give problems, not {request!r}")
         items = iter(request)
         first = next(items, None)

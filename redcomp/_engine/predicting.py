@@ -11,6 +11,7 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 from sklearn.utils.parallel import Parallel, delayed
+from threadpoolctl import ThreadpoolController
 
 from ..plugin import Features, Want
 from .fitted import Fitted
@@ -38,7 +39,15 @@ def predict_in_chunks(
     chunks = (features.take(np.arange(start, min(start + size, n_rows))) for start in range(0, n_rows, size))
     if n_workers == 1:
         return _concatenate([answer(chunk) for chunk in chunks])
-    return _concatenate(Parallel(n_workers, require="sharedmem")(delayed(answer)(chunk) for chunk in chunks))
+    pools = ThreadpoolController()
+
+    def answer_alone(chunk: Features) -> Any:
+        with pools.select(user_api="openmp").limit(limits=1):  # OpenMP's limit belongs to the thread
+            return answer(chunk)
+
+    with pools.limit(limits=1):
+        parts = Parallel(n_workers, require="sharedmem")(delayed(answer_alone)(chunk) for chunk in chunks)
+    return _concatenate(parts)
 
 
 def _concatenate(parts: list[Any]) -> Any:

@@ -7,6 +7,8 @@ import warnings
 from collections import Counter
 from typing import NamedTuple
 
+_CALLER_OF_FIT = 6  # frames above `emit`
+
 
 class Warned(NamedTuple):
     category: type[Warning]
@@ -29,4 +31,4 @@ class WarningLog:
         for shape, (place, text) in self._first.items():
             count = self._counts[shape]
             where = f"in {place}" if count == 1 else f"in {count} leaves, the first being {place}"
-            warnings.warn(f"{text.rstrip()}\n({where})", shape.category, stacklevel=5)
+            warnings.warn(f"{text.rstrip()}\n({where})", shape.category, stacklevel=_CALLER_OF_FIT)

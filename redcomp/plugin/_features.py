@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -76,8 +77,9 @@ def _append_to_frame(X: Any, added: Array) -> Any:
     frame = nw.from_native(X, eager_only=True)
     # scikit-learn refuses frames that mix text names with numbered ones.
     named = all(isinstance(name, str) for name in frame.columns)
-    first = len(frame.columns)
-    names = [f"redcomp_{first + j}" if named else first + j for j in range(added.shape[1])]
+    taken = set(frame.columns)
+    candidates = (f"redcomp_{j}" if named else j for j in itertools.count(len(taken)))
+    names = list(itertools.islice((name for name in candidates if name not in taken), added.shape[1]))
     if nw.dependencies.is_pandas_dataframe(X):
         pandas = nw.get_native_namespace(frame)
         return pandas.concat([X, pandas.DataFrame(added, index=X.index, columns=names)], axis=1)
