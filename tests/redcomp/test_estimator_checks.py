@@ -24,7 +24,6 @@ NO_LABEL_SETS = {
     **dict.fromkeys(NOT_ZERO_ONE, "its y holds a 2; the test below runs it on a 0/1 matrix"),
     "check_classifier_not_supporting_multiclass": "it expects a binary classifier's wording for a vector y",
     "check_classifiers_classes": "its y holds class names, not 0 and 1",
-    "check_classifiers_one_label": "its y is a vector, which multilabel refuses rather than guess the kind",
     "check_classifiers_regression_target": "its y is a vector, refused for its shape before its values",
     "check_classifiers_train": "it expects a vector of predictions for a matrix y",
     "check_decision_proba_consistency": "its y is a vector, which multilabel refuses",
