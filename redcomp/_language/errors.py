@@ -48,7 +48,7 @@ class Fault(Exception):
 def did_you_mean(word: str, known: Iterable[str], otherwise: str) -> str:
     """A mend that names the closest of the known words."""
     by_lower = {name.lower(): name for name in known}
-    close = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=0.7)
+    close = difflib.get_close_matches(word.lower(), by_lower, n=1, cutoff=0.66)
     return f"did you mean {by_lower[close[0]]!r}?" if close else otherwise
 
 
