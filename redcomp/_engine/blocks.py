@@ -54,6 +54,8 @@ class EstimatorBlock(Block):
 class ConstantBlock(Block):
     """Leaves whose answer ignores the features."""
 
+    chunk_cells = 1
+
     def __init__(self) -> None:
         self.members: list[Prediction] = []
 

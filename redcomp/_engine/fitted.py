@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Generator, Iterable, Sequence
-from typing import Any, TypeAlias, cast
+from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
@@ -13,6 +13,13 @@ from ..plugin import Array, Block, Features, Model, Models, Prediction, Predicti
 from ..plugin._learner import interleave, rows_by_value
 from ..plugin._prediction import Question
 from .rounds import drive
+
+
+class Appetite(NamedTuple):
+    """Roughly how many numbers answering one row holds at once, and how many it is best to hold."""
+
+    width: int
+    chunk_cells: int
 
 
 class Leaf(Model):
@@ -30,8 +37,8 @@ class Leaf(Model):
         return self
 
     @property
-    def width(self) -> int:
-        return 1
+    def appetite(self) -> Appetite:
+        return Appetite(1, self.block.chunk_cells)
 
     def answer(self, features: Features, want: Want) -> Prediction:
         stacked = self.block.answer(features, np.array([self.index]), want)
@@ -41,7 +48,7 @@ class Leaf(Model):
 class Node(Model):
     """What a stage learned from one problem, and the models of the sub-problems that it kept."""
 
-    __slots__ = ("_models", "_width", "children", "class_costs", "classes", "state", "step")
+    __slots__ = ("_appetite", "_models", "children", "class_costs", "classes", "state", "step")
 
     def __init__(
         self,
@@ -57,7 +64,7 @@ class Node(Model):
         self.classes = classes
         self.class_costs = class_costs
         self._models: Group | None = None
-        self._width = 0
+        self._appetite: Appetite | None = None
 
     @property
     def models(self) -> Group:
@@ -75,12 +82,14 @@ class Node(Model):
         return next(child for child in self.children if self.step.below in (None, child.step)).answerer
 
     @property
-    def width(self) -> int:
-        """Roughly how many numbers answering one row holds in memory at once."""
-        if not self._width:
-            widths = [child.width for child in self.children]
-            self._width = len(self.classes) + (max(widths) if self.step.asks_selectively else sum(widths))
-        return self._width
+    def appetite(self) -> Appetite:
+        if self._appetite is None:
+            widths, cells = zip(*(child.appetite for child in self.children), strict=True)
+            if self.step.asks_selectively:  # it makes many calls, however few the rows
+                self._appetite = Appetite(len(self.classes) + max(widths), Block.chunk_cells)
+            else:
+                self._appetite = Appetite(len(self.classes) + sum(widths), max(cells))
+        return self._appetite
 
     def answer(self, features: Features, want: Want) -> Prediction:
         if self.step.passes_through:

@@ -8,17 +8,20 @@ from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
 from .._introspection import weight_arguments
 from .._language.checks import weight_mend
 from .._language.steps import LearnerStep, Step
 from .._registry import installed
 from ..plugin import Array, Problem
+from .batch import LeafBatch
 from .blocks import ConstantBlock
 from .fitted import Leaf
-from .ordinary import Job, Workers
+from .ordinary import Job
 from .progress import ProgressBar
 from .warning_log import WarningLog
+from .workers import Workers
 
 _BATCH_LEAVES = 4096
 _BATCH_BYTES = 128 * 2**20
@@ -32,10 +35,11 @@ class LeafFitter:
         self._fuse = fuse
         self._progress = ProgressBar(enabled=verbose)
         self._warnings = WarningLog()
-        self._workers = Workers(n_jobs, self._progress, self._warnings)
+        self._workers = Workers(n_jobs, stream=verbose)
         self._constants: dict[Step, ConstantBlock] = defaultdict(ConstantBlock)
         self._batches: dict[tuple[LearnerStep, int], list[tuple[Leaf, Job]]] = defaultdict(list)
         self._sources: dict[int, Any] = {}
+        self._counted: set[int] = set()
         self._n_leaves = self._n_bytes = 0
         self._min_rows = functools.cache(lambda step: step.learner.min_rows(step.estimator))
         self._takes_weights = functools.cache(lambda step: bool(weight_arguments(step.estimator)))
@@ -64,7 +68,7 @@ class LeafFitter:
         self._sources[id(features.source)] = features.source
         self._batches[step, id(features.source)].append((leaf, job))
         self._n_leaves += 1
-        self._n_bytes += job.n_bytes
+        self._count_bytes(job)
         if self._n_leaves >= _BATCH_LEAVES or self._n_bytes >= _BATCH_BYTES:
             self.flush()
         return leaf
@@ -78,12 +82,22 @@ class LeafFitter:
     def flush(self) -> None:
         self._progress.expect(self._n_leaves)
         for (step, source_id), batch in self._batches.items():
-            block = self._workers.fit(step, self._sources[source_id], [job for _, job in batch])
+            X, jobs = self._sources[source_id], [job for _, job in batch]
+            block = LeafBatch(step, X, jobs, self._workers, self._progress, self._warnings).fit(
+                fuse=self._fuse
+            )
             for index, (leaf, _) in enumerate(batch):
                 leaf.block, leaf.index = block, index
         self._batches.clear()
         self._sources.clear()
+        self._counted.clear()
         self._n_leaves = self._n_bytes = 0
+
+    def _count_bytes(self, job: Job) -> None:
+        for part in (job.rows, job.y, job.weight, *job.columns):
+            if part is not None and id(part) not in self._counted:  # leaves share rows and weights
+                self._counted.add(id(part))
+                self._n_bytes += 2 * part.data.nbytes if sparse.issparse(part) else part.nbytes
 
 
 def learner_weights(problem: Problem) -> Array | None:

@@ -1,27 +1,21 @@
-"""Fits leaves the ordinary way: one clone of the estimator for each, through joblib."""
+"""Fits leaves the ordinary way: one clone of the estimator for each."""
 
 from __future__ import annotations
 
 import copy
-import math
 import warnings
-from collections.abc import Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple, TypeVar
 
-import joblib
 import numpy as np
-from scipy import sparse
 from sklearn import config_context
-from sklearn.utils.parallel import Parallel, delayed
 
 from .._introspection import input_tags, parameters_named, weight_arguments
-from .._language.steps import LearnerStep
 from ..plugin import Array, Features, Kind
-from .blocks import EstimatorBlock, FittedEstimator, blame, take_columns
-from .progress import ProgressBar
-from .warning_log import Warned, WarningLog
+from .blocks import FittedEstimator, blame, take_columns
+from .warning_log import Warned
 
-_TASKS_PER_WORKER = 8  # enough to even out leaves of unequal size
+Result = TypeVar("Result")
 
 
 class Job(NamedTuple):
@@ -34,52 +28,6 @@ class Job(NamedTuple):
     n_classes: int
     seed: int
     place: str
-
-    @property
-    def n_bytes(self) -> int:
-        parts = (part for part in (self.rows, self.y, self.weight, *self.columns) if part is not None)
-        return sum(2 * part.data.nbytes if sparse.issparse(part) else part.nbytes for part in parts)
-
-
-class Workers:
-    """The joblib workers of one fit. They stay up between batches."""
-
-    def __init__(self, n_jobs: int | None, progress: ProgressBar, log: WarningLog) -> None:
-        self._n_jobs = n_jobs
-        self._count = joblib.effective_n_jobs(n_jobs)
-        self._progress, self._log = progress, log
-        self._parallel: Any = None
-
-    def __enter__(self) -> None:
-        pass
-
-    def __exit__(self, *details: Any) -> None:
-        if self._parallel is not None:
-            self._parallel.__exit__(*details)
-
-    def fit(self, step: LearnerStep, source: Any, jobs: list[Job]) -> EstimatorBlock:
-        recipe = Recipe(step.estimator, step.kind)
-        results: Iterable[list[tuple[FittedEstimator, list[Warned]]]]
-        if self._count == 1 or len(jobs) == 1:
-            results = (recipe.fit_all(source, [job]) for job in jobs)
-        else:
-            size = math.ceil(len(jobs) / (self._count * _TASKS_PER_WORKER))
-            tasks = (jobs[start : start + size] for start in range(0, len(jobs), size))
-            results = self._pool()(delayed(recipe.fit_all)(source, task) for task in tasks)
-        members = []
-        for result in results:
-            self._progress.advance(len(result))
-            for member, warned in result:
-                members.append(member)
-                self._log.record(member.place, warned)
-        return EstimatorBlock(step.kind, members)
-
-    def _pool(self) -> Any:
-        if self._parallel is None:
-            # Not every backend can stream results, and only the progress bar needs that.
-            return_as = "generator" if self._progress.enabled else "list"
-            self._parallel = Parallel(self._n_jobs, return_as=return_as).__enter__()
-        return self._parallel
 
 
 class Recipe:
@@ -105,7 +53,13 @@ class Recipe:
         kernel_columns = job.rows if self._pairwise else None
         weights = {} if job.weight is None else {key: job.weight.copy() for key in self._weight_keys}
         X = take_columns(Features(source, job.rows, job.columns).matrix(), kernel_columns)
-        with blame(job.place), warnings.catch_warnings(record=True, action="always") as caught:
-            estimator.fit(X, self._kind.estimator_targets(job.y), **weights)
-        warned = [Warned(warning.category, str(warning.message)) for warning in caught or ()]
+        y = self._kind.estimator_targets(job.y)
+        _, warned = watched(job.place, lambda: estimator.fit(X, y, **weights))
         return FittedEstimator(estimator, job.n_classes, job.place, kernel_columns), warned
+
+
+def watched(place: str, work: Callable[[], Result]) -> tuple[Result, list[Warned]]:
+    """Do a learner's work. Its error gains the place, and its warnings are handed back to be pooled."""
+    with blame(place), warnings.catch_warnings(record=True, action="always") as caught:
+        result = work()
+    return result, [Warned(warning.category, str(warning.message)) for warning in caught or ()]

@@ -16,7 +16,6 @@ from threadpoolctl import ThreadpoolController
 from ..plugin import Features, Want
 from .fitted import Fitted
 
-_CHUNK_CELLS = 2**22
 _FEWEST_ROWS = 256  # below this, the cost of a call to a learner outweighs that of its rows
 
 
@@ -33,7 +32,8 @@ def predict_in_chunks(
     if n_rows <= _FEWEST_ROWS:
         return answer(features)
     n_workers = 1 if n_jobs is None else joblib.effective_n_jobs(n_jobs)
-    size = max(_FEWEST_ROWS, min(_CHUNK_CELLS // root.width, math.ceil(n_rows / n_workers)))
+    width, chunk_cells = root.appetite
+    size = max(_FEWEST_ROWS, min(chunk_cells // width, math.ceil(n_rows / n_workers)))
     if size >= n_rows:
         return answer(features)
     chunks = (features.take(np.arange(start, min(start + size, n_rows))) for start in range(0, n_rows, size))

@@ -1,5 +1,6 @@
 """Everything a plugin may import from redcomp. Importing it does not import scikit-learn."""
 
+from ._batch import Batch, LeafData
 from ._features import Features
 from ._hooks import hookimpl
 from ._kind import Kind
@@ -12,11 +13,13 @@ from ._types import Array, State, Want
 
 __all__ = [
     "Array",
+    "Batch",
     "Block",
     "Branch",
     "EstimatorLearner",
     "Features",
     "Kind",
+    "LeafData",
     "Learner",
     "Model",
     "Models",

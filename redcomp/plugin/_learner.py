@@ -11,6 +11,7 @@ import numpy as np
 from ._prediction import Prediction
 
 if TYPE_CHECKING:
+    from ._batch import Batch
     from ._features import Features
     from ._kind import Kind
     from ._types import Array, Want
@@ -38,6 +39,13 @@ class Learner:
         counts = (v for k, v in estimator.get_params().items() if k.rpartition("__")[2] == "n_neighbors")
         return max((int(count) for count in counts if isinstance(count, int | np.integer)), default=1)
 
+    def fit_batch(self, batch: Batch) -> Block | None:
+        """Fit all of the batch's leaves together, as a block in which leaf i has place i. That is fusion.
+
+        The block must answer as the ordinary estimators would. None sends the batch the ordinary way.
+        """
+        return None
+
 
 class EstimatorLearner(Learner):
     """A learner made from one estimator, whose tags say which kinds it solves."""
@@ -57,6 +65,9 @@ class EstimatorLearner(Learner):
 
 class Block:
     """Many fitted leaves that answer together."""
+
+    chunk_cells: ClassVar[int] = 2**22
+    """How many answers, rows times leaves, it is best asked for in one call."""
 
     def answer(self, features: Features, which: Array, want: Want) -> Prediction:
         """The answers of the leaves `which` for every row, one leaf per column.

@@ -29,7 +29,7 @@ def test_rounds_are_lazy_and_batches_bounded(monkeypatch, limit, value):
 
         @hookimpl
         def transform_data(self, problem):
-            yield (fitted_so_far.append(len(calls)) or problem.derive() for _ in range(8))
+            yield (fitted_so_far.append(len(calls)) or problem.derive(y=~problem.y) for _ in range(8))
 
         @hookimpl
         def transform_prediction(self, predictions):

@@ -1,0 +1,110 @@
+"""Fits one batch of leaves: fused if its learner offers to, or else one by one."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
+
+from .._language.steps import LearnerStep
+from .._registry import installed
+from ..plugin import Block, EstimatorLearner, Features, LeafData, Learner
+from .blocks import EstimatorBlock, FittedEstimator
+from .ordinary import Job, Recipe, watched
+from .progress import ProgressBar
+from .warning_log import Warned, WarningLog
+from .workers import Workers
+
+Result = TypeVar("Result")
+
+_TASKS_PER_WORKER = 8  # enough to even out leaves of unequal size
+
+
+class LeafBatch:
+    """The engine's side of `redcomp.plugin.Batch`."""
+
+    def __init__(
+        self,
+        step: LearnerStep,
+        X: Any,
+        jobs: list[Job],
+        workers: Workers,
+        progress: ProgressBar,
+        log: WarningLog,
+    ) -> None:
+        if len(jobs) == 1 and jobs[0].columns:  # with nothing to share, added columns can simply be part of X
+            X, jobs = (
+                Features(X, jobs[0].rows, jobs[0].columns).matrix(),
+                [jobs[0]._replace(rows=None, columns=())],
+            )
+        self.estimator, self.kind, self.X = step.estimator, step.kind, X
+        self.leaves: Sequence[LeafData] = [LeafData(job.rows, job.y, job.weight) for job in jobs]
+        self._step, self._jobs = step, jobs
+        self._workers, self._progress, self._log = workers, progress, log
+        self._finished: set[int] = set()
+
+    def fit(self, *, fuse: bool) -> Block:
+        if fuse and not any(job.columns for job in self._jobs):
+            block = _family(self._step).fit_batch(self)
+            if block is not None:
+                self._finish(range(len(self._jobs)))
+                return block
+        return EstimatorBlock(self.kind, self._fit_members(range(len(self._jobs))))
+
+    def map(
+        self, function: Callable[[Any, Sequence[LeafData]], Result], parts: Sequence[Iterable[int]]
+    ) -> list[Result]:
+        indices = [list(part) for part in parts]
+        tasks = [([self.leaves[i] for i in part], self._jobs[part[0]].place) for part in indices]
+        outcomes = self._workers.run(functools.partial(_run_watched, function), self.X, tasks)
+        results = []
+        for (result, warned), part in zip(outcomes, indices, strict=True):
+            self._log.record(self._jobs[part[0]].place, warned)
+            self._finish(part)
+            results.append(result)
+        return results
+
+    def fit_each(self, which: Iterable[int]) -> list[Any]:
+        return [member.estimator for member in self._fit_members(list(which))]
+
+    def _fit_members(self, which: Sequence[int]) -> list[FittedEstimator]:
+        if not which:
+            return []
+        count = self._workers.count
+        size = 1 if count == 1 else math.ceil(len(which) / (count * _TASKS_PER_WORKER))
+        parts = [which[start : start + size] for start in range(0, len(which), size)]
+        tasks = [[self._jobs[index] for index in part] for part in parts]
+        outcomes = self._workers.run(Recipe(self.estimator, self.kind).fit_all, self.X, tasks)
+        members = []
+        for outcome, part in zip(outcomes, parts, strict=True):
+            self._finish(part)
+            for member, warned in outcome:
+                members.append(member)
+                self._log.record(member.place, warned)
+        return members
+
+    def _finish(self, which: Iterable[int]) -> None:
+        """A leaf that is refitted counts once."""
+        before = len(self._finished)
+        self._finished.update(which)
+        self._progress.advance(len(self._finished) - before)
+
+
+def _run_watched(
+    function: Callable[[Any, Sequence[LeafData]], Result], X: Any, task: tuple[list[LeafData], str]
+) -> tuple[Result, list[Warned]]:
+    leaves, place = task
+    return watched(place, lambda: function(X, leaves))
+
+
+def _family(step: LearnerStep) -> Learner:
+    """An estimator given by class name or as an object fuses like the built-in learner of that very class."""
+    if isinstance(step.learner, EstimatorLearner):
+        cls = type(step.estimator)
+        for entry in installed().with_role("learner"):
+            learner: Learner = entry.item
+            is_named = learner.estimators.get(step.kind.name, "").endswith(f".{cls.__name__}")
+            if entry.builtin and is_named and type(learner.build(step.kind)) is cls:
+                return learner
+    return step.learner

@@ -1,0 +1,40 @@
+"""What a learner is offered when many leaves wait over the same X."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+from ._kind import Kind
+from ._types import Array
+
+Result = TypeVar("Result")
+
+
+class LeafData(NamedTuple):
+    """One leaf. `rows` index the batch's X (None for all of it) and may repeat.
+
+    `y`, in the kind's own form, and `weight`, which is positive, have an entry for each of those rows.
+    Leaves may share these arrays, so never write to them.
+    """
+
+    rows: Array | None
+    y: Any
+    weight: Array | None
+
+
+class Batch(Protocol):
+    """Leaves of one kind for one estimator. `X` is as the user gave it, and has not been validated."""
+
+    estimator: Any
+    kind: Kind
+    X: Any
+    leaves: Sequence[LeafData]
+
+    def map(
+        self, function: Callable[[Any, Sequence[LeafData]], Result], parts: Sequence[Iterable[int]]
+    ) -> list[Result]:
+        """`function(X, leaves)` for each part's leaves, on the workers or the cluster if there are any."""
+
+    def fit_each(self, which: Iterable[int]) -> list[Any]:
+        """A clone of the estimator for each of these leaves, fitted the ordinary way."""
