@@ -90,6 +90,10 @@ def codes(labels: Array, classes: Array) -> Array:
     if labels.dtype != classes.dtype:  # pandas does not match True with 1, but Python does
         position = {label: code for code, label in enumerate(classes.tolist())}
         return np.array([position.get(label, -1) for label in labels.tolist()], dtype=np.intp)
+    if labels.dtype != object and len(classes):
+        order = np.argsort(classes)
+        found: Array = order[np.searchsorted(classes, labels, sorter=order) % len(classes)]
+        return np.where(classes[found] == labels, found, -1)
     return np.asarray(pd.Index(classes).get_indexer(labels), dtype=np.intp)
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from redcomp.plugin import Array, Predictions
+from redcomp.plugin import Array, Prediction, Predictions, Want
 
 from .scores import normalise, squash
 
@@ -19,20 +19,24 @@ _DENSE_UP_TO = 64  # classes; beyond, nearly all of a dense product would multip
 def _sides(n_classes: int) -> tuple[Any, Any, Any]:
     """Pairs × classes tables that mark each pair's first class, its second, and their difference."""
     first, second = (
-        sparse.eye_array(n_classes, format="csr")[side] for side in np.triu_indices(n_classes, 1)
+        sparse.eye_array(n_classes, dtype=np.float32, format="csr")[side]
+        for side in np.triu_indices(n_classes, 1)
     )
     tables = (first, second, second - first)
     return tuple(table.toarray() for table in tables) if n_classes <= _DENSE_UP_TO else tables
 
 
-def wins(predictions: Predictions, n_classes: int) -> Array:
-    """Each class's wins, plus a fraction from its summed scores. Yes means the pair's second class."""
+def most_wins(predictions: Predictions, n_classes: int, want: Want) -> Prediction:
+    """A class scores its wins, plus a fraction from its summed scores. Yes means the pair's second class."""
     towards_second = _sides(n_classes)[2]
-    margins = predictions.scores @ towards_second
+    scores = predictions.scores
     # If every answer were no, class c would win its games against the later classes.
-    won = predictions.labels.astype(np.float64) @ towards_second + np.arange(n_classes)[::-1]
-    result: Array = won + squash(margins)
-    return result
+    wins = predictions.labels.astype(np.float32) @ towards_second + np.arange(n_classes)[::-1]
+    if want == "scores":
+        return Prediction(scores=wins + squash(scores @ towards_second))
+    tied = np.flatnonzero((wins == wins.max(axis=1, keepdims=True)).sum(axis=1) > 1)
+    wins[tied] += squash(scores[tied] @ towards_second)
+    return Prediction(labels=wins.argmax(axis=1))
 
 
 def couple(second_given_pair: Array, n_classes: int) -> Array:

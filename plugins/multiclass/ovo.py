@@ -6,7 +6,7 @@ import numpy as np
 
 from redcomp.plugin import Prediction, Predictions, Problem, Stage, Want, hookimpl
 
-from .._shared.pairs import couple, wins
+from .._shared.pairs import couple, most_wins
 
 
 @dataclass(frozen=True)
@@ -31,4 +31,4 @@ class OneVsOne(Stage):
     def transform_prediction(self, predictions: Predictions, problem: Problem, want: Want) -> Prediction:
         if want == "probabilities":
             return Prediction(probabilities=couple(predictions.probabilities, problem.n_classes))
-        return Prediction(scores=wins(predictions, problem.n_classes))
+        return most_wins(predictions, problem.n_classes, want)

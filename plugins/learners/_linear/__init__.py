@@ -1,0 +1,1 @@
+"""Fits many linear leaves over one X together."""

@@ -1,0 +1,45 @@
+"""Linear leaves as one matrix."""
+
+from __future__ import annotations
+
+import numpy as np
+from scipy import sparse, special
+
+from redcomp.plugin import Array, Block, Features, Prediction, Want
+
+from .._numeric import as_numeric
+
+
+class LinearBlock(Block):
+    """`weights` has a column for each leaf. Classifiers answer yes above 0; probabilities are logistic."""
+
+    chunk_cells = 2**17  # a call costs next to nothing, so stay within the processor's cache
+
+    def __init__(self, weights: Array, intercepts: Array, is_classifier: bool) -> None:
+        self.weights = np.ascontiguousarray(weights)
+        self.intercepts = intercepts
+        self.is_classifier = is_classifier
+
+    def answer(self, features: Features, which: Array, want: Want) -> Prediction:
+        is_whole = len(which) == len(self.intercepts) and (which[1:] > which[:-1]).all()
+        columns = slice(None) if is_whole else which
+        outputs = as_numeric(features.matrix()) @ self.weights[:, columns]
+        outputs += self.intercepts[columns]
+        return self._prediction(outputs, want)
+
+    def answer_each(self, features: Features, which: Array, want: Want) -> Array:
+        X = as_numeric(features.matrix())
+        if sparse.issparse(X):
+            rows = np.repeat(np.arange(len(which)), np.diff(X.indptr))
+            outputs = np.bincount(rows, X.data * self.weights[X.indices, which[rows]], len(which))
+        else:
+            outputs = np.einsum("ij,ji->i", X, self.weights[:, which])
+        answers: Array = getattr(self._prediction(outputs + self.intercepts[which], want), want)
+        return answers
+
+    def _prediction(self, outputs: Array, want: Want) -> Prediction:
+        if not self.is_classifier:
+            return Prediction(labels=outputs)
+        if want == "probabilities":
+            return Prediction(probabilities=special.expit(outputs))
+        return Prediction(labels=outputs > 0, scores=outputs)

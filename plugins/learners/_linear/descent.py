@@ -1,0 +1,147 @@
+"""Newton's method and L-BFGS, stepping all leaves at once."""
+
+from __future__ import annotations
+
+from collections import deque
+
+import numpy as np
+
+from redcomp.plugin import Array
+
+from .losses import LOGISTIC
+from .objective import Evaluation, Objective
+
+_MEMORY = 5  # more pairs saved no passes
+
+
+class Newton:
+    """For few features: all leaves' Hessians are one matrix product."""
+
+    needs_hessians = True
+
+    def __init__(self, objective: Objective) -> None:
+        self._is_smooth = objective.loss.is_smooth
+        self._flattens = objective.loss == LOGISTIC
+        self._jitter = 8 * np.finfo(objective.dtype).eps
+
+    def window(self, n_passes: int) -> int:
+        """A Newton step foresees all that is left to gain, unless rows may yet leave a hinge."""
+        return 0 if self._is_smooth else 1
+
+    def full_step(self, promised: Array) -> Array | float:
+        """Where the loss flattens out, a step that promises much of the objective falls short by half."""
+        return 1 + np.minimum(1.5 * promised, 1) if self._flattens else 1
+
+    def learn(self, move: Array, change: Array) -> None:
+        pass
+
+    def keep(self, wanted: Array) -> None:
+        pass
+
+    def direction(self, at: Evaluation) -> Array:
+        hessians = at.curvature.copy()
+        diagonals = np.einsum("ijj->ij", hessians)
+        diagonals += self._jitter * diagonals + 1e-30
+        steps = np.linalg.solve(hessians, -at.gradient[..., None])[..., 0]
+        return steps.astype(at.gradient.dtype)
+
+
+class Lbfgs:
+    """For many features, or sparse ones. Its first guess at each Hessian comes from the shared X."""
+
+    needs_hessians = False
+
+    def __init__(self, objective: Objective) -> None:
+        basis, dtype = objective.basis, objective.dtype
+        self._spread, self._penalty = basis.spread.astype(dtype), basis.penalty.astype(dtype)
+        self._centre = None if basis.centre is None else np.append(basis.centre, 0).astype(dtype)
+        self._history: deque[tuple[Array, Array, Array]] = deque(maxlen=_MEMORY)
+        self._share = 7 if objective.loss.is_smooth else 3
+
+    def window(self, n_passes: int) -> int:
+        """The slower the descent, the more of it must be seen to have gained nothing."""
+        return max(2, n_passes // self._share)
+
+    def full_step(self, promised: Array) -> Array | float:
+        return 1
+
+    def learn(self, move: Array, change: Array) -> None:
+        bend = np.vecdot(move, change)
+        self._history.append((move, change, np.divide(1, bend, out=np.zeros_like(bend), where=bend > 1e-30)))
+
+    def keep(self, wanted: Array) -> None:
+        self._history = deque(((s[wanted], y[wanted], rho[wanted]) for s, y, rho in self._history), _MEMORY)
+
+    def direction(self, at: Evaluation) -> Array:
+        diagonal = np.multiply.outer(at.curvature.astype(self._spread.dtype) + 1e-30, self._spread)
+        diagonal += self._penalty
+        q, scratch, alphas = -at.gradient, np.empty_like(at.gradient), []
+        for move, change, rho in reversed(self._history):
+            alphas.append(rho * np.vecdot(move, q))
+            q -= np.multiply(alphas[-1][:, None], change, out=scratch)
+        q = self._precondition(q, diagonal)
+        if self._history:
+            _, change, rho = self._history[-1]
+            stiffness = rho * np.vecdot(change, self._precondition(change, diagonal))
+            q /= np.where(stiffness > 0, stiffness, 1)[:, None]
+        for (move, change, rho), alpha in zip(self._history, reversed(alphas), strict=True):
+            q += np.multiply((alpha - rho * np.vecdot(change, q))[:, None], move, out=scratch)
+        return q
+
+    def _precondition(self, vectors: Array, diagonal: Array) -> Array:
+        if self._centre is None:
+            return vectors / diagonal
+        # Scale as if the features were centred, which sparse ones cannot be.
+        scaled: Array = vectors[:, -1:] * -self._centre
+        scaled += vectors
+        scaled /= diagonal
+        scaled[:, -1] -= scaled @ self._centre
+        return scaled
+
+
+def minimise(objective: Objective, method: Newton | Lbfgs, gap: float, max_iter: int) -> tuple[Array, Array]:
+    """Each leaf's solution, and whether it converged.
+
+    A leaf is done when its next step promises less than `gap` / 2 of its objective, and the method's
+    window of latest passes gained less than `gap` of it.
+    """
+    leaves = np.arange(objective.n_leaves)
+    theta = np.zeros((len(leaves), len(objective.basis.penalty)), dtype=objective.dtype)
+    solutions, converged = np.zeros(theta.shape), np.zeros(len(leaves), dtype=bool)
+    at = objective.evaluate(leaves, theta, hessians=method.needs_hessians)
+    step, failed = np.ones(len(leaves)), np.zeros(len(leaves), dtype=bool)
+    past_values = [at.value.copy()]
+    noise = 16 * np.finfo(theta.dtype).eps
+    for count in range(1, max_iter + 1):
+        direction = method.direction(at)
+        slope, window = np.vecdot(direction, at.gradient), method.window(count)
+        gained = past_values[-1 - window][leaves] - at.value if window < count else np.inf
+        done = (np.abs(slope) <= gap / 2 * at.value) & (gained <= gap * at.value)
+        solutions[leaves[done]] = theta[done] if window else theta[done] + direction[done]
+        converged[leaves[done]] = True
+        wanted = ~done & (slope <= 0) & (step > 1e-9)
+        if not wanted.any():
+            break
+        if not wanted.all():
+            leaves, theta, direction, slope, step, failed = (
+                a[wanted] for a in (leaves, theta, direction, slope, step, failed)
+            )
+            at = Evaluation(*(a[wanted] for a in at))
+            method.keep(wanted)
+
+        # The line search costs no pass of its own: a leaf whose step fails tries a shorter one in the next.
+        step = np.where(failed, step, method.full_step(-slope / at.value)).astype(theta.dtype)
+        move = np.multiply(step[:, None], direction, out=direction)
+        moved = theta + move
+        trial = objective.evaluate(leaves, moved, hessians=method.needs_hessians)
+        method.learn(move, trial.gradient - at.gradient)
+        rise = trial.value - at.value
+        failed = ~(rise <= 1e-4 * step * slope + noise * at.value)
+        lowest_on_parabola = np.nan_to_num(-slope * step / (2 * (rise - slope * step)))
+        step = np.where(failed, step * lowest_on_parabola.clip(0.1, 0.5), 1)
+        for new, old in zip((moved, *trial), (theta, *at), strict=True):
+            new[failed] = old[failed]
+        theta, at = moved, trial
+        past_values.append(np.zeros(objective.n_leaves))
+        past_values[-1][leaves] = at.value
+    return solutions, converged

@@ -1,0 +1,158 @@
+"""The objectives of all leaves, evaluated together, a cache-sized tile of rows at a time."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from redcomp.plugin import Array
+
+from .basis import Basis
+from .groups import Group
+from .losses import Loss
+
+_TILE_CELLS = 2**16
+_FEWEST_TILE_ROWS = 512
+_CACHE_BYTES = 96 * 2**20  # tiles beyond this are rebuilt at each pass, so memory does not grow with X
+_FEWEST_FOR_PRODUCTS = 4  # leaves; for fewer, a Hessian apiece is cheaper than the rows' outer products
+
+
+class Evaluation(NamedTuple):
+    """One row for each leaf asked. `curvature` holds Hessians, or else the loss's summed curvature."""
+
+    value: Array
+    gradient: Array
+    curvature: Array
+
+
+class _Tile:
+    """Some rows of a group. Its arrays have a row for each leaf, except `X`."""
+
+    def __init__(self, group: Group, span: slice, X: Any, basis: Basis, dtype: Any) -> None:
+        self.leaves = group.leaves
+        self.X = basis.rows(X[span] if group.rows is None else X[group.rows[span]], dtype)
+        # A sparse product comes out with its leaves side by side, so keep all the arrays that way.
+        self._order: Literal["C", "F"] = "F" if basis.is_sparse else "C"
+        targets = _stacked(group.targets, span, self.X.shape[0])
+        self.targets = targets.astype(dtype, order=self._order)
+        if targets.dtype == bool:
+            self.targets *= 2
+            self.targets -= 1
+        self.weights = None
+        if group.weights is not None:
+            self.weights = _stacked(group.weights, span, self.X.shape[0]).astype(dtype, order=self._order)
+        self.products: Array | None = None
+
+    @property
+    def n_bytes(self) -> int:
+        features = 2 * self.X.data.nbytes if sparse.issparse(self.X) else self.X.nbytes
+        return int(features) + sum(
+            a.nbytes for a in (self.targets, self.weights, self.products) if a is not None
+        )
+
+    def keep(self, wanted: Array) -> None:
+        def kept(cells: Array) -> Array:
+            return cells.T.compress(wanted, axis=1).T if self._order == "F" else cells[wanted]
+
+        self.leaves, self.targets = self.leaves[wanted], kept(self.targets)
+        self.weights = None if self.weights is None else kept(self.weights)
+
+    def hessians(self, curvature: Array, upper: tuple[Array, Array]) -> Array:
+        """The upper triangle of each leaf's Xᵀ diag(curvature) X."""
+        if self.products is None:
+            if len(curvature) < _FEWEST_FOR_PRODUCTS:
+                full: Array = (self.X.T * curvature[:, None, :]) @ self.X
+                return full[:, upper[0], upper[1]]
+            columns = np.ascontiguousarray(self.X.T)
+            self.products = np.empty((len(upper[0]), columns.shape[1]), dtype=columns.dtype)
+            start = 0
+            for i, column in enumerate(columns):
+                np.multiply(column, columns[i:], out=self.products[start : start + len(columns) - i])
+                start += len(columns) - i
+        triangles: Array = curvature @ self.products.T
+        return triangles
+
+
+class Objective:
+    """For each leaf, strength × Σ weight × loss + ½ θᵀ diag(penalty) θ. Leaves may drop out, never return."""
+
+    def __init__(
+        self,
+        X: Any,
+        groups: list[Group],
+        n_leaves: int,
+        basis: Basis,
+        loss: Loss,
+        strength: float,
+        dtype: Any,
+    ) -> None:
+        self.basis, self.loss, self.n_leaves, self.dtype = basis, loss, n_leaves, dtype
+        self._X, self._strength = X, strength
+        self._spans = [(group, span) for group in groups for span in _spans(group, X, basis)]
+        self._cache: dict[int, _Tile] = {}
+        self._cached_bytes = 0
+
+    def evaluate(self, leaves: Array, theta: Array, *, hessians: bool) -> Evaluation:
+        n_leaves, d = theta.shape
+        place = np.full(self.n_leaves, -1)
+        place[leaves] = np.arange(n_leaves)
+        upper = np.triu_indices(d if hessians else 0)
+        value, gradient = np.zeros(n_leaves), np.zeros_like(theta)
+        curvatures = np.zeros((n_leaves, len(upper[0])) if hessians else n_leaves)
+        working = np.asfortranarray(theta) if self.basis.is_sparse else theta
+        for number, (group, span) in enumerate(self._spans):
+            tile = self._cache.get(number)
+            at: Any = place[tile.leaves if tile else group.leaves]
+            wanted = at >= 0
+            if not (n_wanted := np.count_nonzero(wanted)):
+                continue
+            tile = tile or _Tile(group, span, self._X, self.basis, self.dtype)
+            if n_wanted < len(at):
+                tile.keep(wanted)
+            at = slice(None) if n_wanted == n_leaves else at[wanted]
+            terms = self.loss.terms(working[at] @ tile.X.T, tile.targets)
+            if tile.weights is not None:
+                for cells in terms:
+                    cells *= tile.weights
+            loss, slope, curvature = terms
+            ones = np.ones(loss.shape[1], dtype=self.dtype)
+            value[at] += loss @ ones
+            gradient[at] += slope @ tile.X
+            curvatures[at] += tile.hessians(curvature, upper) if hessians else curvature @ ones
+            if number not in self._cache and self._cached_bytes < _CACHE_BYTES:
+                self._cache[number] = tile
+                self._cached_bytes += tile.n_bytes
+        pull = theta * self.basis.penalty.astype(self.dtype)
+        curvatures *= self._strength
+        gradient *= self._strength
+        gradient += pull
+        return Evaluation(
+            self._strength * value + np.vecdot(pull, theta) / 2,
+            gradient,
+            _symmetric(curvatures, upper, self.basis.penalty) if hessians else curvatures,
+        )
+
+
+def _spans(group: Group, X: Any, basis: Basis) -> list[slice]:
+    n_rows = X.shape[0] if group.rows is None else len(group.rows)
+    size = max(_FEWEST_TILE_ROWS, min(_TILE_CELLS // len(group.leaves), 4096))
+    if basis.is_sparse:
+        # Each tile adds a dense gradient, so it should hold many more entries than X has columns.
+        size = max(size, min(256 * X.shape[1] * X.shape[0] // max(X.nnz, 1), 2**22 // len(group.leaves)))
+    size = -(-n_rows // -(-n_rows // size))
+    return [slice(start, start + size) for start in range(0, n_rows, size)]
+
+
+def _stacked(per_leaf: Any, span: slice, n_rows: int) -> Array:
+    if isinstance(per_leaf, np.ndarray):
+        return per_leaf[:, span]
+    return np.array([np.ones(n_rows) if values is None else values[span] for values in per_leaf])
+
+
+def _symmetric(triangles: Array, upper: tuple[Array, Array], diagonal: Array) -> Array:
+    index = np.empty((len(diagonal),) * 2, dtype=np.intp)
+    index[upper] = index[upper[::-1]] = np.arange(len(upper[0]))
+    triangles[:, index.diagonal()] += diagonal
+    return triangles.take(index, axis=1)
