@@ -5,6 +5,7 @@ from typing import Any
 
 from . import options
 from .output import print_json, print_table
+from .scheduler import connected
 
 
 def evaluate(
@@ -20,6 +21,7 @@ def evaluate(
     cost: options.Cost = None,
     seed: options.Seed = options.DEFAULT_SEED,
     jobs: options.Jobs = 1,
+    scheduler: options.Scheduler = None,
     as_json: options.Json = False,
 ) -> None:
     """Score a pipeline on a test file or by cross-validation."""
@@ -46,7 +48,8 @@ def evaluate(
     )
     model = Reduction(pipeline, n_jobs=jobs, random_state=seed, verbose=sys.stderr.isatty())
     declared = kind.declare(train.y)
-    trials = [run_trial(model, *split, declared) for split in splits]
+    with connected(scheduler):
+        trials = [run_trial(model, *split, declared) for split in splits]
     means, deviations = summarise(trials)
     report = {
         "pipeline": str(plan),

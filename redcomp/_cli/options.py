@@ -26,6 +26,9 @@ Folds = Annotated[
 ]
 Seed = Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="Seeds folds, stages and learners.")]
 Jobs = Annotated[int, Option(metavar="N", help="How many models to fit at once; -1 for every core.")]
+Scheduler = Annotated[
+    str | None, Option(metavar="ADDRESS", help="Fit on the Dask cluster at this address, as tcp://HOST:8786.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 DEFAULT_FOLDS = 5

@@ -19,6 +19,7 @@ from .workers import Workers
 Result = TypeVar("Result")
 
 _TASKS_PER_WORKER = 8  # enough to even out leaves of unequal size
+_SMALL_CELLS = 2**20  # rows times columns over all leaves: fused, less work than starting a process
 
 
 class LeafBatch:
@@ -33,6 +34,7 @@ class LeafBatch:
         progress: ProgressBar,
         log: WarningLog,
     ) -> None:
+        self._source, self._first = X, jobs[0]
         if len(jobs) == 1 and jobs[0].columns:  # with nothing to share, added columns can simply be part of X
             X, jobs = (
                 Features(X, jobs[0].rows, jobs[0].columns).matrix(),
@@ -57,7 +59,9 @@ class LeafBatch:
     ) -> list[Result]:
         indices = [list(part) for part in parts]
         tasks = [([self.leaves[i] for i in part], self._jobs[part[0]].place) for part in indices]
-        outcomes = self._workers.run(functools.partial(_run_watched, function), self.X, tasks)
+        n_rows = sum(self.leaves[i].y.shape[0] for part in indices for i in part)
+        small = n_rows * math.prod(getattr(self.X, "shape", ())[1:]) < _SMALL_CELLS
+        outcomes = self._run(functools.partial(_run_watched, function), tasks, small=small)
         results = []
         for (result, warned), part in zip(outcomes, indices, strict=True):
             self._log.record(self._jobs[part[0]].place, warned)
@@ -72,10 +76,11 @@ class LeafBatch:
         if not which:
             return []
         count = self._workers.count
-        size = 1 if count == 1 else math.ceil(len(which) / (count * _TASKS_PER_WORKER))
+        is_serial = count == 1 and not self._workers.are_remote
+        size = 1 if is_serial else math.ceil(len(which) / (count * _TASKS_PER_WORKER))
         parts = [which[start : start + size] for start in range(0, len(which), size)]
         tasks = [[self._jobs[index] for index in part] for part in parts]
-        outcomes = self._workers.run(Recipe(self.estimator, self.kind).fit_all, self.X, tasks)
+        outcomes = self._run(Recipe(self.estimator, self.kind).fit_all, tasks)
         members = []
         for outcome, part in zip(outcomes, parts, strict=True):
             self._finish(part)
@@ -84,11 +89,25 @@ class LeafBatch:
                 self._log.record(member.place, warned)
         return members
 
+    def _run(
+        self, function: Callable[[Any, Any], Result], tasks: Sequence[Any], *, small: bool = False
+    ) -> Iterable[Result]:
+        if self._workers.are_remote and self.X is not self._source:  # send just the added columns
+            on_view = functools.partial(_run_on_view, function, self._first.rows, self._first.columns)
+            return self._workers.run(on_view, self._source, tasks)
+        return self._workers.run(function, self.X, tasks, small=small)
+
     def _finish(self, which: Iterable[int]) -> None:
         """A leaf that is refitted counts once."""
         before = len(self._finished)
         self._finished.update(which)
         self._progress.advance(len(self._finished) - before)
+
+
+def _run_on_view(
+    function: Callable[[Any, Any], Result], rows: Any, columns: tuple[Any, ...], source: Any, task: Any
+) -> Result:
+    return function(Features(source, rows, columns).matrix(), task)
 
 
 def _run_watched(

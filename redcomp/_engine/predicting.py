@@ -10,11 +10,10 @@ import joblib
 import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
-from sklearn.utils.parallel import Parallel, delayed
-from threadpoolctl import ThreadpoolController
 
 from ..plugin import Features, Want
 from .fitted import Fitted
+from .workers import map_in_threads, off_the_cluster
 
 _FEWEST_ROWS = 256  # below this, the cost of a call to a learner outweighs that of its rows
 
@@ -23,7 +22,11 @@ def predict_in_chunks(
     root: Fitted, X: Any, want: Want, decode: Callable[[Any], Any], n_jobs: int | None = None
 ) -> Any:
     """The decoded answers. Each chunk is decoded at once, so that sparse output is never dense as a whole."""
+    with off_the_cluster():
+        return _predict(root, X, want, decode, n_jobs)
 
+
+def _predict(root: Fitted, X: Any, want: Want, decode: Callable[[Any], Any], n_jobs: int | None) -> Any:
     def answer(chunk: Features) -> Any:
         return decode(getattr(root.answer(chunk, want), want))
 
@@ -39,15 +42,7 @@ def predict_in_chunks(
     chunks = (features.take(np.arange(start, min(start + size, n_rows))) for start in range(0, n_rows, size))
     if n_workers == 1:
         return _concatenate([answer(chunk) for chunk in chunks])
-    pools = ThreadpoolController()
-
-    def answer_alone(chunk: Features) -> Any:
-        with pools.select(user_api="openmp").limit(limits=1):  # OpenMP's limit belongs to the thread
-            return answer(chunk)
-
-    with pools.limit(limits=1):
-        parts = Parallel(n_workers, require="sharedmem")(delayed(answer_alone)(chunk) for chunk in chunks)
-    return _concatenate(parts)
+    return _concatenate(map_in_threads(answer, chunks, n_workers))
 
 
 def _concatenate(parts: list[Any]) -> Any:

@@ -1,43 +1,162 @@
-"""Runs tasks over a shared X, in this process or through joblib."""
+"""Runs tasks over a shared X: in this process, through joblib, or on a Dask cluster."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
-from typing import Any, TypeVar
+import functools
+import itertools
+import sys
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from contextvars import ContextVar
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
+import cloudpickle
 import joblib
+import numpy as np
+from joblib.parallel import get_active_backend
+from scipy import sparse
 from sklearn.utils.parallel import Parallel, delayed
+from threadpoolctl import ThreadpoolController
+
+if TYPE_CHECKING:
+    from .cluster import Cluster
 
 Task = TypeVar("Task")
 Result = TypeVar("Result")
 
+_ALIGNMENT = 64
+_chosen_client: ContextVar[Any] = ContextVar("client", default=None)
+
 
 class Workers:
-    """The joblib workers of one fit. They stay up between batches."""
+    """The workers of one fit. They stay up, and keep X, between batches."""
 
     def __init__(self, n_jobs: int | None, *, stream: bool) -> None:
-        self.count: int = joblib.effective_n_jobs(n_jobs)
-        self._n_jobs = n_jobs
-        self._stream = stream
+        self._cluster = _find_cluster()
+        self.are_remote = self._cluster is not None
+        with off_the_cluster():
+            self.count: int = joblib.effective_n_jobs(n_jobs)
+        if self._cluster is not None:
+            self.count = self._cluster.count_threads()
+        elif _dask_backend() is not None:  # this fit is itself one of the cluster's tasks
+            self.count = 1
+        self._n_jobs, self._stream = n_jobs, stream
         self._parallel: Any = None
+        self._packed: tuple[Any, _Packed] | None = None
+        self._exit = ExitStack()
 
     def __enter__(self) -> None:
-        pass
+        self._exit.enter_context(off_the_cluster())  # stages ask their fitted leaves here
+        if self._cluster is not None:
+            self._exit.callback(self._cluster.close)
 
     def __exit__(self, *details: Any) -> None:
-        if self._parallel is not None:
-            self._parallel.__exit__(*details)
+        self._exit.__exit__(*details)
 
-    def run(self, function: Callable[[Any, Task], Result], X: Any, tasks: Sequence[Task]) -> Iterable[Result]:
-        """`function(X, task)` for each task, in order."""
-        if self.count == 1 or len(tasks) <= 1:
+    def run(
+        self, function: Callable[[Any, Task], Result], X: Any, tasks: Sequence[Task], *, small: bool = False
+    ) -> Iterable[Result]:
+        """`function(X, task)` for each task, in order. Small work is not worth starting processes for."""
+        alone = functools.partial(_run_alone, function)
+        if self._cluster is not None:
+            return self._cluster.run(alone, X, tasks)
+        if self.count == 1 or len(tasks) <= 1 or small:
             return (function(X, task) for task in tasks)
-        results: Iterable[Result] = self._pool()(delayed(function)(X, task) for task in tasks)
+        if getattr(get_active_backend()[0], "uses_threads", False):
+            return map_in_threads(functools.partial(function, X), tasks, self.count)
+        shared = self._share(X)
+        results: Iterable[Result] = self._pool()(delayed(alone)(shared, task) for task in tasks)
         return results
+
+    def _share(self, X: Any) -> Any:
+        """joblib maps large arrays of numbers into its workers, and would pickle all else for each task."""
+        if (isinstance(X, np.ndarray) and not X.dtype.hasobject) or (
+            sparse.issparse(X) and X.format in ("csr", "csc")
+        ):
+            return X
+        if self._packed is None or self._packed[0] is not X:
+            self._packed = X, _Packed.of(X)
+        return self._packed[1]
 
     def _pool(self) -> Any:
         if self._parallel is None:
             # Not every backend can stream results, and only the progress bar needs that.
             return_as = "generator" if self._stream else "list"
-            self._parallel = Parallel(self._n_jobs, return_as=return_as).__enter__()
+            self._parallel = self._exit.enter_context(Parallel(self._n_jobs, return_as=return_as))
         return self._parallel
+
+
+class _Packed(NamedTuple):
+    """Any X as one array of bytes: its pickle, then the arrays in it, which are unpacked as views."""
+
+    data: Any
+    spans: list[slice]
+
+    @classmethod
+    def of(cls, X: Any) -> _Packed:
+        buffers: list[Any] = []
+        head = cloudpickle.dumps(X, protocol=5, buffer_callback=buffers.append)
+        parts = [np.frombuffer(part, np.uint8) for part in (head, *(buffer.raw() for buffer in buffers))]
+        starts = [0, *itertools.accumulate(len(part) + -len(part) % _ALIGNMENT for part in parts)]
+        data = np.zeros(starts.pop(), np.uint8)
+        spans = [slice(start, start + len(part)) for start, part in zip(starts, parts, strict=True)]
+        for span, part in zip(spans, parts, strict=True):
+            data[span] = part
+        return cls(data, spans)
+
+    def unpack(self) -> Any:
+        head, *buffers = (self.data[span] for span in self.spans)
+        return cloudpickle.loads(head, buffers=buffers)
+
+
+def _run_alone(function: Callable[[Any, Task], Result], X: Any, task: Task) -> Result:
+    """The other cores are taken, so a learner's own `n_jobs` starts nothing."""
+    with joblib.parallel_config(backend="sequential"):
+        return function(X.unpack() if isinstance(X, _Packed) else X, task)
+
+
+def map_in_threads(function: Callable[[Task], Result], tasks: Iterable[Task], count: int) -> list[Result]:
+    """`function(task)` for each task, in `count` threads that start no threads of their own."""
+    pools = ThreadpoolController()
+
+    def alone(task: Task) -> Result:
+        # These two settings belong to the thread, and BLAS's limit to the process.
+        with pools.select(user_api="openmp").limit(limits=1), joblib.parallel_config(backend="sequential"):
+            return function(task)
+
+    with pools.limit(limits=1):
+        return list(Parallel(count, require="sharedmem")(delayed(alone)(task) for task in tasks))
+
+
+@contextmanager
+def fitting_on(client: Any) -> Iterator[None]:
+    """Fit leaves on this Dask client's cluster. Unlike joblib's backend, this sends no other work there."""
+    token = _chosen_client.set(client)
+    try:
+        yield
+    finally:
+        _chosen_client.reset(token)
+
+
+def off_the_cluster() -> AbstractContextManager[Any]:
+    """Keep what uses joblib on this machine, even under the Dask backend."""
+    return nullcontext() if _dask_backend() is None else joblib.parallel_config(backend="threading")
+
+
+def _dask_backend() -> Any:
+    client_type = getattr(sys.modules.get("distributed"), "Client", None)  # importing Dask is slow
+    if client_type is None:
+        return None
+    backend, _ = get_active_backend()
+    return backend if isinstance(getattr(backend, "client", None), client_type) else None
+
+
+def _find_cluster() -> Cluster | None:
+    client, backend = _chosen_client.get(), _dask_backend()
+    if client is None and backend is None:
+        return None
+    from .cluster import Cluster, is_worker
+
+    if is_worker():  # tasks that wait for tasks could take every thread of the cluster
+        return None
+    return Cluster(backend.client, backend.submit_kwargs) if client is None else Cluster(client, {})

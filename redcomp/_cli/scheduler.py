@@ -1,0 +1,36 @@
+"""`--scheduler`: the connection to a Dask cluster."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+_PATIENCE_SECONDS = 10
+
+
+@contextmanager
+def connected(address: str | None) -> Iterator[None]:
+    """Inside, leaves are fitted on the cluster at this address, if one is given."""
+    if address is None:
+        yield
+        return
+    if not address.strip():  # Dask would take its configured address, or start a cluster
+        raise ValueError("--scheduler is empty; give an address such as tcp://HOST:8786")
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ValueError("--scheduler needs Dask: pip install 'redcomp[dask]'") from None
+    from .._engine.workers import fitting_on
+
+    try:
+        client = Client(address.strip(), timeout=_PATIENCE_SECONDS, set_as_default=False)
+    except OSError:
+        raise ValueError(f"no Dask scheduler answers at {address}; start one with `dask scheduler`") from None
+    except ValueError as error:
+        raise ValueError(f"--scheduler takes an address such as tcp://HOST:8786 ({error})") from None
+    with client, fitting_on(client):
+        try:
+            client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
+        except TimeoutError:
+            raise ValueError(
+                f"the scheduler at {address} has no workers; start one with `dask worker {address}`"
+            ) from None
+        yield
