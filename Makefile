@@ -7,7 +7,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 # Tests run a process per core, so threads within each would only compete.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 VECLIB_MAXIMUM_THREADS=1
 
-.PHONY: demo test lint docs test-wheel
+.PHONY: demo test lint docs test-wheel benchmark
 
 demo: $(VENV)/.installed
 	$(BIN)/redcomp example multilabel
@@ -28,6 +28,10 @@ docs: $(VENV)/.installed
 test-wheel: $(VENV)/.installed-dev
 	$(ONE_THREAD) $(BIN)/python -m pytest -q -m wheel tests/test_packaging.py
 
+# Pass options as in `make benchmark ARGS='--only scale --write'`.
+benchmark: $(VENV)/.installed-peers
+	$(BIN)/python -m benchmarks $(ARGS)
+
 $(VENV)/.created:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || { \
 		echo "redcomp needs Python 3.11 or later, but '$(PYTHON) --version' says: $$($(PYTHON) --version 2>&1)"; \
@@ -43,3 +47,7 @@ $(VENV)/.installed: pyproject.toml | $(VENV)/.created
 $(VENV)/.installed-dev: pyproject.toml | $(VENV)/.created
 	$(PIP) install --editable '.[dev]'
 	@touch $@ $(VENV)/.installed
+
+$(VENV)/.installed-peers: benchmarks/requirements.txt $(VENV)/.installed
+	$(PIP) install --requirement $<
+	@touch $@

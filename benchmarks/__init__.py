@@ -1,0 +1,1 @@
+"""Speed and memory of redcomp beside other libraries. Run `python -m benchmarks` in a checkout."""

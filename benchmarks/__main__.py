@@ -1,0 +1,95 @@
+"""Measures redcomp beside other libraries and prints Markdown tables."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from . import libraries, machine, scale, speed
+from .data import Source
+from .report import Row, Section, Unavailable, replace_section, table
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGE = ROOT / "docs" / "performance.md"
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    parser = _parser()
+    options = parser.parse_args(arguments)
+    if not 0 < options.scale <= 1:
+        parser.error("--scale must be above 0 and at most 1")
+    if options.write and options.scale != 1:
+        parser.error("--write records full-size runs only; leave out --scale")
+    source = Source(options.data, options.scale)
+    sections = [
+        speed.section("one-thread", source, cores=1),
+        speed.section("two-cores", source, cores=2),
+        libraries.multilabel_section("multilabel", source),
+        libraries.accuracy_section("accuracy", source),
+        scale.section("scale", source),
+    ]
+    chosen = [(section, labels) for section in sections if (labels := _choose(section, options.only))]
+    if not chosen:
+        parser.error(f"--only matches no row and none of {', '.join(section.name for section in sections)}")
+    if options.scale != 1:
+        print(f"Data is cut to {options.scale:g} of the sizes named below, so the marks do not apply.\n")
+    has_written = False
+    for section, labels in chosen:
+        text, is_whole = _run(section, labels)
+        print(f"## {section.name}\n\n{text}\n", flush=True)
+        if options.write and is_whole:
+            _write(section.name, text)
+            has_written = True
+        elif options.write:
+            print(f"Not written, since some of its rows were not measured: {section.name}", file=sys.stderr)
+    print(f"## machine\n\n{machine.describe()}")
+    if has_written:
+        _write("machine", machine.describe())
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks", description=__doc__)
+    data = ROOT.parent / "shared" / "data"
+    parser.add_argument("--data", type=Path, default=data, metavar="DIR", help="where letter and bibtex are")
+    parser.add_argument(
+        "--only",
+        action="append",
+        metavar="PATTERN",
+        help="run the rows whose section and label hold all of these words; may be repeated",
+    )
+    parser.add_argument("--scale", type=float, default=1, help="the share of the data to use, such as 0.05")
+    parser.add_argument(
+        "--write", action="store_true", help="put each table that ran whole in docs/performance.md"
+    )
+    return parser
+
+
+def _choose(section: Section, patterns: list[str] | None) -> list[str]:
+    def matches(label: str, pattern: str) -> bool:
+        return all(word in f"{section.name} {label}".lower() for word in pattern.lower().split())
+
+    return [label for label in section.jobs if any(matches(label, pattern) for pattern in patterns or [""])]
+
+
+def _run(section: Section, labels: list[str]) -> tuple[str, bool]:
+    """The table with a note for each skipped row, and whether it has all the section's rows."""
+    rows: list[Row] = []
+    notes = []
+    for label in labels:
+        print(f"{section.name}: {label}", file=sys.stderr, flush=True)
+        try:
+            rows += section.jobs[label]()
+        except Unavailable as reason:
+            notes.append(f"Skipped {label}: {reason}.")
+    paragraphs = [table(section.header, rows), *notes] if rows else notes
+    return "\n\n".join(paragraphs), len(labels) - len(notes) == len(section.jobs)
+
+
+def _write(name: str, text: str) -> None:
+    PAGE.write_text(replace_section(PAGE.read_text(encoding="utf-8"), name, text), encoding="utf-8")
+
+
+if __name__ == "__main__":
+    main()

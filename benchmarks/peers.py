@@ -1,0 +1,81 @@
+"""Other libraries behind `fit` and `predict`, on one thread."""
+
+from __future__ import annotations
+
+import importlib
+import tempfile
+from typing import Any
+from unittest import mock
+
+import numpy as np
+from scipy import sparse
+
+from .report import Unavailable
+
+
+def _require(module: str) -> Any:
+    try:
+        return importlib.import_module(module)
+    except ImportError as error:
+        raise Unavailable(
+            f"{error.name or module} cannot be imported; see benchmarks/requirements.txt"
+        ) from error
+
+
+class NapkinXc:
+    def __init__(self) -> None:
+        self._library = _require("napkinxc.models")
+        self._folder = tempfile.TemporaryDirectory()
+
+    def fit(self, X: Any, y: Any) -> None:
+        # By default it would rescale rows and prune weights, which is another model.
+        self._model = self._library.BR(
+            self._folder.name, loss="log", liblinear_c=1, norm=False, weights_threshold=0, threads=1
+        )
+        self._model.fit(X, [np.flatnonzero(row).tolist() for row in y])
+        self._n_labels = y.shape[1]
+
+    def predict(self, X: Any) -> Any:
+        chosen = np.zeros((X.shape[0], self._n_labels), dtype=int)
+        for row, labels in zip(chosen, self._model.predict(X, threshold=0.5), strict=True):
+            row[labels] = 1
+        return chosen
+
+
+class LibMultiLabel:
+    def __init__(self, solver: int) -> None:
+        self._library = _require("libmultilabel.linear")
+        self._options = f"-s {solver} -c 1 -B 1"
+
+    def fit(self, X: Any, y: Any) -> None:
+        # It starts a thread for each core that psutil counts, and has no option for fewer.
+        with mock.patch("psutil.cpu_count", return_value=1):
+            self._model = self._library.train_1vsrest(
+                sparse.csr_matrix(y), X, options=self._options, verbose=False
+            )
+
+    def predict(self, X: Any) -> Any:
+        return (self._model.predict_values(X) > 0).astype(int)
+
+
+class VowpalWabbit:
+    """One pass. Its text format is written by `encode`, outside the timed calls."""
+
+    def __init__(self) -> None:
+        self._library = _require("vowpalwabbit")
+
+    def encode(self, X: Any, y: Any, X_test: Any) -> tuple[list[str], list[str]]:
+        self._classes, codes = np.unique(y, return_inverse=True)
+        train, test = (
+            ["| " + " ".join(f"{j}:{value:.6g}" for j, value in enumerate(row)) for row in rows.tolist()]
+            for rows in (X, X_test)
+        )
+        return [f"{code + 1} {line}" for code, line in zip(codes, train, strict=True)], test
+
+    def fit(self, lines: list[str], y: Any) -> None:
+        self._model = self._library.Workspace(f"--oaa {len(self._classes)} --loss_function logistic --quiet")
+        for line in lines:
+            self._model.learn(line)
+
+    def predict(self, lines: list[str]) -> Any:
+        return self._classes[[self._model.predict(line) - 1 for line in lines]]

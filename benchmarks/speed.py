@@ -1,0 +1,94 @@
+"""Our pipelines against scikit-learn's wrappers around the same learner."""
+
+from __future__ import annotations
+
+from functools import partial
+from typing import Any, NamedTuple
+
+import joblib
+from sklearn.base import clone
+from sklearn.datasets import make_blobs
+from sklearn.linear_model import LogisticRegression, RidgeClassifier
+from sklearn.multiclass import OneVsOneClassifier as Ovo
+from sklearn.multiclass import OneVsRestClassifier as Ovr
+from sklearn.svm import SVC, LinearSVC
+from sklearn.tree import DecisionTreeClassifier
+from sklearn.utils.parallel import Parallel, delayed
+from threadpoolctl import threadpool_limits
+
+from redcomp import Reduction
+
+from .data import Generated, Source
+from .report import Row, Section, duration, figure, verdict
+from .timing import best_times
+
+
+class Case(NamedTuple):
+    """The last three fields are marks: how many times faster we should be. None leaves the row out."""
+
+    data: str | Generated
+    pipeline: str
+    peer: Any
+    fit: float
+    predict: float | None = None
+    predict_one: float | None = None
+
+    def __str__(self) -> str:
+        return f"{self.data}, `{self.pipeline}`"
+
+
+CASES = [
+    Case("letter", "ovo -> logistic", Ovo(LogisticRegression()), fit=15, predict=30, predict_one=300),
+    Case("letter", "ovr -> logistic", Ovr(LogisticRegression()), fit=5),
+    Case(Generated(20_000, 256, 100), "ovr -> logistic", Ovr(LogisticRegression()), fit=12),
+    Case("bibtex", "relevance -> logistic", Ovr(LogisticRegression()), fit=3.5),
+    Case("letter", "ovr -> svm(C=10)", Ovr(SVC(C=10)), fit=0.95, predict=10),
+    Case(Generated(6000, 256, 26), "ovr -> svm(C=10)", Ovr(SVC(C=10)), fit=2.5),
+    Case("letter", "ovo -> linear_svm", Ovo(LinearSVC()), fit=8),
+    Case("letter", "ovo -> ridge", Ovo(RidgeClassifier()), fit=8),
+    Case("letter", "ovo -> tree", Ovo(DecisionTreeClassifier()), fit=0.95),
+]
+
+
+def section(name: str, source: Source, cores: int) -> Section:
+    header = ["Work", "redcomp", "scikit-learn", "Ratio", "Mark", "Result"]
+    return Section(name, header, {str(case): partial(_measure, case, source, cores) for case in CASES})
+
+
+def _measure(case: Case, source: Source, cores: int) -> list[Row]:
+    X, y, X_test, _ = source.load(case.data)
+    sides = [Reduction(case.pipeline), case.peer]
+    models = [clone(side).set_params(n_jobs=n_jobs) for side in sides for n_jobs in range(1, cores + 1)]
+    works = [
+        ("fit", case.fit, lambda model: model.fit(X, y)),
+        (f"predict {X_test.shape[0]:,} rows", case.predict, lambda model: model.predict(X_test)),
+        ("predict one row", case.predict_one, lambda model: model.predict(X_test[:1])),
+    ]
+    rows: list[Row] = []
+    with joblib.parallel_config(backend="loky", inner_max_num_threads=1):
+        # More tasks than workers, so that each worker has started and made its imports.
+        _warm_up(sides, y.ndim)
+        if cores > 1:
+            Parallel(cores, batch_size=1)(delayed(_warm_up)(sides, y.ndim) for _ in range(4 * cores))
+        with threadpool_limits(cores):
+            for work, mark, call in works:
+                if mark is not None:
+                    times = best_times([partial(call, model) for model in models])
+                    rows.append([f"{case}: {work}", *_compare(times[:cores], times[cores:], mark)])
+    return rows
+
+
+def _warm_up(models: list[Any], target_dimensions: int) -> None:
+    X, y = make_blobs(60, centers=3, random_state=0)
+    for model in models:
+        clone(model).fit(X, y if target_dimensions == 1 else (y[:, None] == [0, 1, 2]).astype(int)).predict(X)
+
+
+def _compare(ours: list[float], theirs: list[float], mark: float) -> Row:
+    """Each list has a time for `n_jobs` of 1, 2 and so on."""
+    ratio = min(theirs) / min(ours)
+    return [_best(ours), _best(theirs), f"{figure(ratio)}×", f"≥ {mark}×", verdict(ratio >= mark)]
+
+
+def _best(times: list[float]) -> str:
+    return duration(min(times)) + (f" (n_jobs={times.index(min(times)) + 1})" if len(times) > 1 else "")

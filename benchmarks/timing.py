@@ -1,0 +1,24 @@
+"""Times rivals under the same conditions."""
+
+from __future__ import annotations
+
+import gc
+import time
+from collections.abc import Callable, Sequence
+
+_MOST_REPEATS = 7
+_ENOUGH_SECONDS = 1.0
+_SLOW_SECONDS = 2.0  # a call that takes longer runs once
+
+
+def best_times(calls: Sequence[Callable[[], object]]) -> list[float]:
+    """Each call's shortest wall time. They take turns, so that a busy moment favours none."""
+    times: list[list[float]] = [[] for _ in calls]
+    gc.collect()
+    for _ in range(_MOST_REPEATS):
+        for call, taken in zip(calls, times, strict=True):
+            if sum(taken) < (_ENOUGH_SECONDS if len(taken) > 1 else _SLOW_SECONDS):
+                start = time.perf_counter()
+                call()
+                taken.append(time.perf_counter() - start)
+    return [min(taken) for taken in times]

@@ -1,0 +1,59 @@
+"""The benchmark runs on tiny generated data, and rewrites only what it measured."""
+
+import sys
+
+import pytest
+
+from benchmarks import __main__ as command
+from benchmarks import peers, speed
+from benchmarks.data import Generated
+from benchmarks.report import Unavailable
+
+
+@pytest.fixture
+def run(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr("benchmarks.timing._MOST_REPEATS", 1)
+
+    def run(*arguments):
+        command.main(["--data", str(tmp_path), *arguments])
+        return capsys.readouterr().out
+
+    return run
+
+
+def test_generated_rows_run_and_absent_data_is_noted(run):
+    output = run("--scale=0.001", "--only=one-thread", "--only=accuracy", "--only=multilabel")
+    assert output.count(": fit |") == sum(isinstance(case.data, Generated) for case in speed.CASES)
+    assert "Skipped letter, `ovo -> logistic`: letter.train.csv.gz" in output
+    assert "Skipped napkinXC `BR`: bibtex.train.arff.gz" in output
+    assert "| BLAS |" in output
+    assert "## scale" not in output
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="peak memory is read from /proc")
+def test_memory_is_measured_in_a_subprocess(run):
+    assert " MB | < 1 GB | met |" in run("--scale=0.001", "--only=scale ovo")
+
+
+def test_an_absent_peer_is_unavailable(monkeypatch):
+    monkeypatch.setitem(sys.modules, "vowpalwabbit", None)
+    with pytest.raises(Unavailable, match="vowpalwabbit"):
+        peers.VowpalWabbit()
+
+
+def test_write_changes_only_the_tables_that_ran_whole(run, tmp_path, monkeypatch):
+    page = tmp_path / "page.md"
+    names = ["one-thread", "accuracy", "scale", "machine"]
+    page.write_text("".join(f"<!-- benchmark {name} -->\nold {name}\n<!-- end -->\n" for name in names))
+    monkeypatch.setattr(command, "PAGE", page)
+    monkeypatch.setattr(speed, "CASES", [speed.CASES[0]._replace(data=Generated(90, 8, 3))])
+    run("--write", "--only=one-thread", "--only=accuracy")
+    text = page.read_text(encoding="utf-8")
+    assert [name for name in names if f"old {name}" in text] == ["accuracy", "scale"]
+    assert "predict one row" in text
+
+
+@pytest.mark.parametrize("arguments", [["--write", "--scale=0.1"], ["--scale=0"], ["--only=no-such-row"]])
+def test_bad_options_are_refused(run, arguments):
+    with pytest.raises(SystemExit, match="2"):
+        run(*arguments)
