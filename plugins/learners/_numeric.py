@@ -10,7 +10,7 @@ from scipy import sparse
 
 def as_numeric(X: Any) -> Any:
     """X as a finite dense or CSR matrix, or the error that scikit-learn would give."""
-    if type(X) is np.ndarray and X.ndim == 2 and X.dtype.kind == "f" and np.isfinite(X.sum()):
+    if type(X) is np.ndarray and X.ndim == 2 and X.dtype.char in "df" and np.isfinite(X.sum()):
         return X  # the full check would take longer than answering one row
     from sklearn.utils import check_array
 

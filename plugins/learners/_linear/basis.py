@@ -13,6 +13,8 @@ from redcomp.plugin import Array
 from .._numeric import as_dense
 
 _MOST_WHITENED = 600  # features; whitening costs their square for each row
+_SAVED_PER_CELL = 300  # for a row in a leaf, in multiplications by each feature
+_OUTLYING = 12  # standard deviations
 _CHUNK_CELLS = 2**17
 
 
@@ -20,12 +22,18 @@ class Basis:
     """Rows of X, with a last column for the intercept, as the solver sees them.
 
     `penalty` is the diagonal of the regulariser and `spread` that of the mean of x xᵀ, both in these
-    coordinates, and the latter about `centre`, which is None where rows are centred already.
+    coordinates, and the latter about `centre`, which is None where rows are centred already. `free` is the
+    coordinate that the regulariser leaves alone, if there is one.
+
+    A basis is built from `intercept_penalty`, which is None for no intercept, and `curvature`, which is a
+    typical leaf's, summed over its rows.
     """
 
     penalty: Array
     spread: Array
     centre: Array | None = None
+    free: int | None = None
+    has_outliers = False
     is_sparse = False
 
     def rows(self, X: Any, dtype: Any) -> Any:
@@ -36,16 +44,15 @@ class Basis:
         raise NotImplementedError
 
 
-def choose_basis(
-    X: Any, rows: Array | None, intercept_penalty: float | None, curvature: float, is_narrow: bool
-) -> Basis:
-    """`intercept_penalty` is None for no intercept; `curvature` is a typical leaf's, summed over its rows."""
-    if is_narrow or (not sparse.issparse(X) and X.shape[1] <= _MOST_WHITENED):
-        return _Whitened(X, rows, intercept_penalty, curvature)
-    return _Plain(X, rows, intercept_penalty)
+def whitening_pays(X: Any, rows: Array | None, n_cells: int) -> bool:
+    """Whether the moments and their eigenvectors cost less than the passes that they save."""
+    n_rows, d = X.shape[0] if rows is None else len(rows), X.shape[1]
+    return (
+        not sparse.issparse(X) and d <= _MOST_WHITENED and d * (n_rows + 20 * d) <= _SAVED_PER_CELL * n_cells
+    )
 
 
-class _Whitened(Basis):
+class Whitened(Basis):
     """The eigenvectors that make both the second moments of X and the regulariser diagonal."""
 
     def __init__(
@@ -58,9 +65,12 @@ class _Whitened(Basis):
                 sum(as_dense(chunk).sum(axis=0, dtype=np.float64) for chunk in _chunks(X, rows)) / n_rows
             )
         moments, regulariser = np.zeros((d + 1, d + 1)), np.diag(np.append(np.ones(d), 0))
+        farthest = np.zeros(d)
         for chunk in _chunks(X, rows):
             centred = as_dense(chunk) - self._mean
             moments[:d, :d] += centred.T @ centred / n_rows
+            np.maximum(farthest, np.abs(centred, out=centred).max(axis=0), out=farthest)
+        self.has_outliers = bool((farthest**2 > _OUTLYING**2 * moments.diagonal()[:d]).any())
         if intercept_penalty is None:
             regulariser[d, d] = 1
         else:
@@ -74,6 +84,7 @@ class _Whitened(Basis):
         _, self._axes = linalg.eigh(regulariser, hessian + 1e-12 * np.diag(hessian.diagonal()))
         self._axes *= np.sqrt(curvature)
         self._constant = self._axes[d] * moments[d, d]
+        self.free = 0 if intercept_penalty == 0 else None
         self._has_intercept = intercept_penalty is not None
         self.penalty = np.einsum("ij,ij->j", self._axes, regulariser @ self._axes).clip(0)
         self.spread = np.einsum("ij,ij->j", self._axes, moments @ self._axes).clip(1e-12)
@@ -89,10 +100,10 @@ class _Whitened(Basis):
         return weights
 
 
-class _Plain(Basis):
+class Plain(Basis):
     """The features as they are, for an X that is sparse or too wide to whiten."""
 
-    def __init__(self, X: Any, rows: Array | None, intercept_penalty: float | None) -> None:
+    def __init__(self, X: Any, rows: Array | None, intercept_penalty: float | None, curvature: float) -> None:
         n_rows, d = X.shape[0] if rows is None else len(rows), X.shape[1]
         mean, square = np.zeros((2, d))
         for chunk in _chunks(X, rows):
@@ -101,9 +112,12 @@ class _Plain(Basis):
             square += (chunk * chunk).sum(axis=0) / n_rows
         self.is_sparse = sparse.issparse(X)
         self._constant = float(intercept_penalty is not None)
-        self.centre = mean * self._constant
+        self.free = d if intercept_penalty == 0 else None
+        mean *= self._constant
+        # A penalised intercept can absorb only part of the mean.
+        self.centre = mean * curvature / (curvature + (intercept_penalty or 0))
         self.penalty = np.append(np.ones(d), 1 if intercept_penalty is None else intercept_penalty)
-        self.spread = np.append((square - self.centre**2).clip(1e-12 * square), 1)
+        self.spread = np.append((square - mean**2).clip(1e-12 * square), 1)
 
     def rows(self, X: Any, dtype: Any) -> Any:
         constant = np.full((X.shape[0], 1), self._constant, dtype=dtype)

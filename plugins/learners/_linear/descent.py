@@ -12,12 +12,14 @@ from .losses import LOGISTIC
 from .objective import Evaluation, Objective
 
 _MEMORY = 5  # more pairs saved no passes
+_DOUBT = 300  # by what factor L-BFGS's own estimate must beat the gap where nothing proves it
 
 
 class Newton:
     """For few features: all leaves' Hessians are one matrix product."""
 
     needs_hessians = True
+    doubt = 1
 
     def __init__(self, objective: Objective) -> None:
         self._is_smooth = objective.loss.is_smooth
@@ -31,6 +33,9 @@ class Newton:
     def full_step(self, promised: Array) -> Array | float:
         """Where the loss flattens out, a step that promises much of the objective falls short by half."""
         return 1 + np.minimum(1.5 * promised, 1) if self._flattens else 1
+
+    def most_to_gain(self, at: Evaluation, which: Array) -> Array | float:
+        return np.inf
 
     def learn(self, move: Array, change: Array) -> None:
         pass
@@ -50,12 +55,14 @@ class Lbfgs:
     """For many features, or sparse ones. Its first guess at each Hessian comes from the shared X."""
 
     needs_hessians = False
+    doubt = _DOUBT
 
     def __init__(self, objective: Objective) -> None:
         basis, dtype = objective.basis, objective.dtype
         self._spread, self._penalty = basis.spread.astype(dtype), basis.penalty.astype(dtype)
         self._centre = None if basis.centre is None else np.append(basis.centre, 0).astype(dtype)
         self._history: deque[tuple[Array, Array, Array]] = deque(maxlen=_MEMORY)
+        self._free = basis.free
         self._share = 7 if objective.loss.is_smooth else 3
 
     def window(self, n_passes: int) -> int:
@@ -64,6 +71,19 @@ class Lbfgs:
 
     def full_step(self, promised: Array) -> Array | float:
         return 1
+
+    def most_to_gain(self, at: Evaluation, which: Array) -> Array | float:
+        """What a step would promise these leaves if only the regulariser curved, which bounds their gain.
+
+        The method's own promise is far too low where the loss is flatter than X suggests, as by outliers.
+        """
+        gradient = at.gradient[which]
+        flattest = np.tile(self._penalty + 1e-30, (len(which), 1))
+        if self._free is not None:
+            flattest[:, self._free] += at.curvature[which] * self._spread[self._free]
+        scaled = gradient / flattest if self._free is None else self._precondition(gradient, flattest)
+        bound: Array = np.vecdot(gradient, scaled) / 2
+        return bound
 
     def learn(self, move: Array, change: Array) -> None:
         bend = np.vecdot(move, change)
@@ -102,8 +122,9 @@ class Lbfgs:
 def minimise(objective: Objective, method: Newton | Lbfgs, gap: float, max_iter: int) -> tuple[Array, Array]:
     """Each leaf's solution, and whether it converged.
 
-    A leaf is done when its next step promises less than `gap` / 2 of its objective, and the method's
-    window of latest passes gained less than `gap` of it.
+    A leaf is done when it provably has less than `gap` of its objective to gain. Failing proof, its next
+    step's promise and the gain of the method's window of latest passes must both be below that, by the
+    method's factor of doubt.
     """
     leaves = np.arange(objective.n_leaves)
     theta = np.zeros((len(leaves), len(objective.basis.penalty)), dtype=objective.dtype)
@@ -116,7 +137,10 @@ def minimise(objective: Objective, method: Newton | Lbfgs, gap: float, max_iter:
         direction = method.direction(at)
         slope, window = np.vecdot(direction, at.gradient), method.window(count)
         gained = past_values[-1 - window][leaves] - at.value if window < count else np.inf
-        done = (np.abs(slope) <= gap / 2 * at.value) & (gained <= gap * at.value)
+        goal = gap * at.value
+        done = np.maximum(2 * np.abs(slope), gained) <= goal / method.doubt
+        near = np.flatnonzero(np.abs(slope) <= goal / 2)
+        done[near] |= method.most_to_gain(at, near) <= goal[near]
         solutions[leaves[done]] = theta[done] if window else theta[done] + direction[done]
         converged[leaves[done]] = True
         wanted = ~done & (slope <= 0) & (step > 1e-9)

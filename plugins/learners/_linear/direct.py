@@ -14,7 +14,7 @@ from .._numeric import as_dense
 from .settings import Settings
 
 _MOST_FACTORED = 4096  # rows or features, whichever are fewer
-_FLOPS_PER_ENTRY = 10_000  # what an iterative solver spends on each entry of a sparse X, for each leaf
+_FLOPS_PER_ENTRY = 1000  # what an iterative solver spends on each entry of a sparse X, for each leaf
 
 
 def share_a_factorisation(X: Any, leaves: Sequence[LeafData]) -> bool:

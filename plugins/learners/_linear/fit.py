@@ -13,7 +13,7 @@ from scipy import sparse
 from redcomp.plugin import Array, Batch, LeafData
 
 from .._numeric import as_numeric
-from .basis import choose_basis
+from .basis import Plain, Whitened, whitening_pays
 from .block import LinearBlock
 from .descent import Lbfgs, Newton, minimise
 from .direct import share_a_factorisation, solve_ridge
@@ -55,7 +55,10 @@ def _pays(batch: Batch, settings: Settings) -> bool:
         return True
     if settings.loss == HALF_SQUARED and share_a_factorisation(batch.X, batch.leaves):
         return True
-    return bool(n_rows >= n_features)
+    # Only liblinear on dense rows is slow enough to beat without rows that several leaves share.
+    is_slow = settings.loss != HALF_SQUARED and not sparse.issparse(batch.X)
+    shares_rows = sum(len(leaf.y) for leaf in batch.leaves) > 2 * batch.X.shape[0]
+    return bool(n_rows >= n_features and (shares_rows or is_slow))
 
 
 def _parts(leaves: Sequence[LeafData], n_features: int) -> list[Array]:
@@ -90,7 +93,12 @@ def _descend(X: Any, leaves: Sequence[LeafData], settings: Settings) -> Array:
     row_sets = [group.rows for group in groups if group.rows is not None]
     rows = np.flatnonzero(np.bincount(np.concatenate(row_sets))) if len(row_sets) == len(groups) else None
     mass = float(np.mean([len(leaf.y) if leaf.weight is None else leaf.weight.sum() for leaf in leaves]))
-    basis = choose_basis(X, rows, intercept_penalty, strength * loss.peak_curvature * mass, has_few_features)
+    whitens = has_few_features or whitening_pays(X, rows, sum(len(leaf.y) for leaf in leaves))
+    basis = (Whitened if whitens else Plain)(
+        X, rows, intercept_penalty, strength * loss.peak_curvature * mass
+    )
+    if basis.has_outliers:  # their curvature hides what the other rows have yet to gain
+        gap = min(gap, 1e-9 if has_few_features else _SINGLE_PRECISION_GAP)
     dtype = np.float32 if gap >= _SINGLE_PRECISION_GAP else np.float64
     objective = Objective(X, groups, len(leaves), basis, loss, strength, dtype)
     theta, converged = minimise(objective, (Newton if has_few_features else Lbfgs)(objective), gap, max_iter)
