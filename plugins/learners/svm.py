@@ -1,6 +1,6 @@
 """Kernel machines."""
 
-from redcomp.plugin import Learner
+from redcomp.plugin import Batch, Block, Learner
 
 
 class Svm(Learner):
@@ -8,3 +8,8 @@ class Svm(Learner):
 
     name = "svm"
     estimators = dict.fromkeys(["binary", "multiclass"], "sklearn.svm.SVC")
+
+    def fit_batch(self, batch: Batch) -> Block | None:
+        from ._kernel.fit import fit_kernel
+
+        return fit_kernel(batch) if batch.kind.name == "binary" else None

@@ -1,0 +1,1 @@
+"""Fits and asks many kernel machines over one X together."""

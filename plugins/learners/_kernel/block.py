@@ -1,0 +1,102 @@
+"""Kernel machines over one table of support vectors."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from redcomp.plugin import Array, Block, Features, Prediction, Want
+
+from .kernels import CHUNK_CELLS, Comparer, Kernel, as_double
+
+_ROWS_PER_PRODUCT = 64  # fewer would starve the matrix product
+_MOST_CELLS = 2**22
+
+
+class Machine(NamedTuple):
+    """One fitted leaf. `support` holds rows of the batch's X."""
+
+    support: Array
+    coefficients: Array
+    intercept: float
+    gamma: float
+
+
+class KernelBlock(Block):
+    """Each leaf is a weighted sum of terms. A term is the kernel at one vector of the table with one gamma.
+
+    Leaves with equal gammas share their terms, and all terms at one vector share its distance to a row.
+    """
+
+    def __init__(self, kernel: Kernel, X: Any, machines: Sequence[Machine], is_classifier: bool) -> None:
+        self.kernel, self.degree, self.coef0 = kernel
+        self.is_classifier = is_classifier
+        self.intercepts = np.array([machine.intercept for machine in machines])
+
+        sizes = [len(machine.support) for machine in machines]
+        rows, vectors = np.unique(np.concatenate([m.support for m in machines]), return_inverse=True)
+        gammas, gamma_of_leaf = np.unique([machine.gamma for machine in machines], return_inverse=True)
+        pairs, terms = np.unique(np.repeat(gamma_of_leaf, sizes) * len(rows) + vectors, return_inverse=True)
+        self.term_gammas, self.term_vectors = gammas[pairs // len(rows)], pairs % len(rows)
+
+        # Sparse matrices are kept as their three arrays, which any model file can hold.
+        self.coefficients = (
+            np.concatenate([m.coefficients for m in machines]),
+            terms,
+            np.cumsum([0, *sizes]),
+        )
+        table = X[rows].astype(np.float64, copy=False)
+        self.table_shape = table.shape
+        self.table = (table.data, table.indices, table.indptr) if sparse.issparse(table) else table
+
+    def answer(self, features: Features, which: Array, want: Want) -> Prediction:
+        outputs = self._sums(as_double(features.matrix()), which) + self.intercepts[which]
+        if not self.is_classifier:
+            return Prediction(labels=outputs)
+        return Prediction(labels=outputs >= 0, scores=outputs)  # libsvm gives a tie to the second class
+
+    def _sums(self, X: Any, which: Array) -> Array:
+        coefficients, gammas, vectors = self._terms(which)
+        used, places = _renumber(vectors, self.table_shape[0])
+        table = self.table
+        if isinstance(table, tuple):
+            table = sparse.csr_array(table, shape=self.table_shape)
+        kernel = Kernel(self.kernel, self.degree, self.coef0)
+        comparer = Comparer(kernel, table[used], gammas.max(initial=0))
+        has_one_gamma = (
+            len(gammas) > 0 and gammas[0] == gammas[-1]
+        )  # then the terms are the vectors, in order
+
+        width = max(len(gammas), X.shape[1] if isinstance(table, np.ndarray) else 1)
+        step = max(1, CHUNK_CELLS // width, min(_ROWS_PER_PRODUCT, _MOST_CELLS // width))
+        sums = np.empty((X.shape[0], len(which)))
+        for start in range(0, X.shape[0], step):
+            compared = comparer.compare(X[start : start + step])
+            if has_one_gamma:
+                values = kernel.finish(compared, gammas[0])
+            else:
+                values = kernel.finish(compared.take(places, axis=0), gammas[:, None])
+            sums[start : start + step] = (coefficients @ values).T
+        return sums
+
+    def _terms(self, which: Array) -> tuple[Any, Array, Array]:
+        """The coefficients of these leaves over just the terms that they use, and those terms."""
+        values, terms, bounds = self.coefficients
+        sizes = bounds[which + 1] - bounds[which]
+        starts = np.append(0, np.cumsum(sizes))
+        entries = np.arange(starts[-1]) + np.repeat(bounds[which] - starts[:-1], sizes)
+        used, columns = _renumber(terms[entries], len(self.term_gammas))
+        coefficients = sparse.csr_array((values[entries], columns, starts), shape=(len(which), len(used)))
+        return coefficients, self.term_gammas[used], self.term_vectors[used]
+
+
+def _renumber(indices: Array, limit: int) -> tuple[Array, Array]:
+    """The distinct indices, and the place of each index among them."""
+    if len(indices) * 8 < limit:
+        return np.unique(indices, return_inverse=True)
+    is_used = np.zeros(limit, dtype=bool)  # with many indices, marking beats sorting
+    is_used[indices] = True
+    return np.flatnonzero(is_used), (np.cumsum(is_used) - 1)[indices]

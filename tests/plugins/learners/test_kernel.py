@@ -1,0 +1,127 @@
+"""Fused kernel machines against the same pipelines with one SVC for each leaf."""
+
+import tracemalloc
+
+import numpy as np
+import pandas as pd
+import pytest
+from scipy import sparse
+from sklearn.svm import SVC
+
+from redcomp import Reduction
+from redcomp.plugin import Features
+from redcomp_plugins.learners._kernel import fit, shared
+from redcomp_plugins.learners._kernel.block import KernelBlock, Machine
+from redcomp_plugins.learners._kernel.costs import count_tasks
+from redcomp_plugins.learners._kernel.kernels import Kernel
+
+RBF = Kernel("rbf", 3, 0.0)
+
+
+def classes(n_rows=150, n_features=6, n_classes=4):
+    random = np.random.default_rng(0)
+    y = np.arange(n_rows) % n_classes
+    X = random.normal(size=(n_rows, n_features)) + random.normal(size=(n_classes, n_features))[y]
+    return X * (random.random(X.shape) < 0.7), y
+
+
+def spy(monkeypatch, module, name):
+    calls, original = [], getattr(module, name)
+    monkeypatch.setattr(module, name, lambda *args: calls.append(args) or original(*args))
+    return calls
+
+
+def assert_as_unfused(pipeline, X, y, atol=1e-8, **metadata):
+    fused, plain = (Reduction(pipeline, fuse=f, random_state=0).fit(X, y, **metadata) for f in (True, False))
+    np.testing.assert_array_equal(fused.predict(X), plain.predict(X))
+    if hasattr(plain, "decision_function"):
+        np.testing.assert_allclose(fused.decision_function(X), plain.decision_function(X), atol=atol)
+
+
+@pytest.mark.parametrize("container", [np.asarray, np.float32, sparse.csr_array, pd.DataFrame])
+@pytest.mark.parametrize("stage", ["ovr", "ovo", "woa", "filter_tree"])
+@pytest.mark.parametrize(
+    "arguments",
+    ["C=10", "kernel=linear", "kernel=poly, degree=5, coef0=1", "kernel=sigmoid, gamma=auto, coef0=-1"],
+)
+def test_fused_answers_are_the_ordinary_ones(monkeypatch, container, stage, arguments):
+    blocks = spy(monkeypatch, fit, "KernelBlock")
+    X, y = classes()
+    assert_as_unfused(f"multiclass -> {stage} -> svm({arguments})", container(X), y)
+    assert blocks
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array])
+@pytest.mark.parametrize("gamma", ["scale", 0.3])
+@pytest.mark.parametrize("signs", [[1], [1, 1, -1]])
+def test_an_offset_costs_no_accuracy(container, gamma, signs):
+    X, y = classes()
+    X[:, 0] += 1e6 * np.resize(signs, len(X))
+    assert_as_unfused(f"ovr -> svm(gamma={gamma})", container(X), y)
+
+
+def test_a_score_of_zero_gets_libsvms_label():
+    X, y, middle = np.array([[-1.0], [1.0]]), [0, 1], np.zeros((1, 1))
+    plain, fused = SVC(kernel="linear").fit(X, y), Reduction("binary(svm(kernel=linear))").fit(X, y)
+    assert plain.decision_function(middle) == fused.decision_function(middle) == 0
+    assert plain.predict(middle) == fused.predict(middle)
+
+
+@pytest.mark.parametrize("container", [np.asarray, sparse.csr_array, pd.DataFrame])
+@pytest.mark.parametrize("stage", ["ovr", "ovo"])
+@pytest.mark.parametrize("arguments", ["class_weight=balanced", "kernel=poly, C=3"])
+def test_a_kernel_matrix_gives_the_same_model(monkeypatch, container, stage, arguments):
+    monkeypatch.setattr(fit, "count_tasks", lambda X, n_rows, n_leaves, share: min(n_leaves, 2))
+    matrices = spy(monkeypatch, shared, "kernel_matrix")
+    X, y = classes()
+    weight = np.random.default_rng(1).integers(0, 4, len(y))
+    assert_as_unfused(f"{stage} -> svm(tol=1e-9, {arguments})", container(X), y, 1e-5, sample_weight=weight)
+    assert matrices
+
+
+def test_workers_change_nothing(monkeypatch):
+    matrices = spy(monkeypatch, shared, "kernel_matrix")
+    X, y = classes(900, 300, 4)
+    X += np.random.default_rng(1).normal(scale=8, size=X.shape)
+    alone, together = (Reduction("ovo -> svm", n_jobs=n).fit(X, y).decision_function(X) for n in (1, 2))
+    assert matrices
+    np.testing.assert_allclose(alone, together, atol=1e-9)
+
+
+def test_a_matrix_is_for_costly_kernels_within_the_budget():
+    narrow, wide = np.empty((1, 8)), np.empty((1, 500))
+    assert count_tasks(wide, 5000, 20, 0.2)
+    assert not count_tasks(narrow, 5000, 20, 0.02)
+    assert not count_tasks(wide, 50_000, 20, 0.2)
+
+
+@pytest.mark.parametrize("arguments", ["kernel=precomputed", "break_ties=true"])
+def test_other_parameters_go_the_ordinary_way(monkeypatch, arguments):
+    blocks = spy(monkeypatch, fit, "KernelBlock")
+    X, y = classes()
+    assert_as_unfused(f"ovr -> svm({arguments})", X @ X.T, y)
+    assert not blocks
+
+
+def test_leaves_touch_only_their_own_vectors():
+    table, X = classes(9)[0], classes(4)[0]
+    table[6:] = np.nan  # it would spread through the centre to every answer
+    machines = [Machine(np.arange(3) + 3 * i, np.array([1.0, -2, 3]), i, 0.1 * (i + 1)) for i in range(3)]
+    block = KernelBlock(RBF, table, machines, is_classifier=False)
+    distances = ((X[:, None] - table) ** 2).sum(axis=2)
+    exact = np.transpose(
+        [np.exp(-m.gamma * distances[:, m.support]) @ m.coefficients + m.intercept for m in machines]
+    )
+    np.testing.assert_allclose(block.answer(Features(X), np.array([1, 0]), "labels").labels, exact[:, [1, 0]])
+    which = np.array([1, 0, 0, 1])
+    np.testing.assert_allclose(block.answer_each(Features(X), which, "labels"), exact[np.arange(4), which])
+
+
+def test_rows_are_answered_in_bounded_memory():
+    X = classes(4000)[0]
+    block = KernelBlock(RBF, X, [Machine(np.arange(4000), np.ones(4000), 0.0, 1.0)], is_classifier=True)
+    tracemalloc.start()
+    block.answer(Features(X), np.array([0]), "scores")
+    _, peak = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert peak < 8 * 4000**2 / 10
