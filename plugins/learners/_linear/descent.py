@@ -23,16 +23,11 @@ class Newton:
 
     def __init__(self, objective: Objective) -> None:
         self._is_smooth = objective.loss.is_smooth
-        self._flattens = objective.loss == LOGISTIC
         self._jitter = 8 * np.finfo(objective.dtype).eps
 
     def window(self, n_passes: int) -> int:
         """A Newton step foresees all that is left to gain, unless rows may yet leave a hinge."""
         return 0 if self._is_smooth else 1
-
-    def full_step(self, promised: Array) -> Array | float:
-        """Where the loss flattens out, a step that promises much of the objective falls short by half."""
-        return 1 + np.minimum(1.5 * promised, 1) if self._flattens else 1
 
     def most_to_gain(self, at: Evaluation, which: Array) -> Array | float:
         return np.inf
@@ -68,9 +63,6 @@ class Lbfgs:
     def window(self, n_passes: int) -> int:
         """The slower the descent, the more of it must be seen to have gained nothing."""
         return max(2, n_passes // self._share)
-
-    def full_step(self, promised: Array) -> Array | float:
-        return 1
 
     def most_to_gain(self, at: Evaluation, which: Array) -> Array | float:
         """What a step would promise these leaves if only the regulariser curved, which bounds their gain.
@@ -153,8 +145,10 @@ def minimise(objective: Objective, method: Newton | Lbfgs, gap: float, max_iter:
             at = Evaluation(*(a[wanted] for a in at))
             method.keep(wanted)
 
+        # Where the loss flattens out, a step that promises much of the objective falls short by half.
+        full_step = 1 + np.minimum(-1.5 * slope / at.value, 1) if objective.loss == LOGISTIC else 1
         # The line search costs no pass of its own: a leaf whose step fails tries a shorter one in the next.
-        step = np.where(failed, step, method.full_step(-slope / at.value)).astype(theta.dtype)
+        step = np.where(failed, step, full_step).astype(theta.dtype)
         move = np.multiply(step[:, None], direction, out=direction)
         moved = theta + move
         trial = objective.evaluate(leaves, moved, hessians=method.needs_hessians)

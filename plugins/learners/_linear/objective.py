@@ -15,7 +15,8 @@ from .losses import Loss
 
 _TILE_CELLS = 2**16
 _FEWEST_TILE_ROWS = 512
-_CACHE_BYTES = 96 * 2**20  # tiles beyond this are rebuilt at each pass, so memory does not grow with X
+_CACHE_BYTES = 96 * 2**20  # tiles beyond this are rebuilt at each pass
+_CACHE_SHARE = 0.7  # of X's size: what may be spent, besides, on keeping their costliest parts
 _FEWEST_FOR_PRODUCTS = 4  # leaves; for fewer, a Hessian apiece is cheaper than the rows' outer products
 
 
@@ -27,19 +28,30 @@ class Evaluation(NamedTuple):
     curvature: Array
 
 
+class _Parts(NamedTuple):
+    """A tile's features in the solver's basis, and its targets, packed into bits if they are classes."""
+
+    X: Any
+    targets: Array
+
+    @classmethod
+    def gather(cls, group: Group, span: slice, X: Any, basis: Basis, dtype: Any) -> _Parts:
+        rows = basis.rows(X[span] if group.rows is None else X[group.rows[span]], dtype)
+        targets = _stacked(group.targets, span, rows.shape[0])
+        return cls(rows, np.packbits(targets, axis=1) if targets.dtype == bool else targets.astype(dtype))
+
+
 class _Tile:
     """Some rows of a group. Its arrays have a row for each leaf, except `X`."""
 
-    def __init__(self, group: Group, span: slice, X: Any, basis: Basis, dtype: Any) -> None:
-        self.leaves = group.leaves
-        self.X = basis.rows(X[span] if group.rows is None else X[group.rows[span]], dtype)
+    def __init__(self, group: Group, span: slice, parts: _Parts) -> None:
+        self.leaves, self.X, dtype = group.leaves, parts.X, parts.X.dtype
         # A sparse product comes out with its leaves side by side, so keep all the arrays that way.
-        self._order: Literal["C", "F"] = "F" if basis.is_sparse else "C"
-        targets = _stacked(group.targets, span, self.X.shape[0])
+        self._order: Literal["C", "F"] = "F" if sparse.issparse(self.X) else "C"
+        targets = parts.targets
+        if targets.dtype == np.uint8:
+            targets = 2 * np.unpackbits(targets, axis=1, count=self.X.shape[0]).view(np.int8) - 1
         self.targets = targets.astype(dtype, order=self._order)
-        if targets.dtype == bool:
-            self.targets *= 2
-            self.targets -= 1
         self.weights = None
         if group.weights is not None:
             self.weights = _stacked(group.weights, span, self.X.shape[0]).astype(dtype, order=self._order)
@@ -47,10 +59,7 @@ class _Tile:
 
     @property
     def n_bytes(self) -> int:
-        features = 2 * self.X.data.nbytes if sparse.issparse(self.X) else self.X.nbytes
-        return int(features) + sum(
-            a.nbytes for a in (self.targets, self.weights, self.products) if a is not None
-        )
+        return _n_bytes(self.X, self.targets, self.weights, self.products)
 
     def keep(self, wanted: Array) -> None:
         def kept(cells: Array) -> Array:
@@ -92,7 +101,8 @@ class Objective:
         self._X, self._strength = X, strength
         self._spans = [(group, span) for group in groups for span in _spans(group, X, basis)]
         self._cache: dict[int, _Tile] = {}
-        self._cached_bytes = 0
+        self._parts: dict[int, _Parts] = {}
+        self._room_for_tiles, self._room_for_parts = _CACHE_BYTES, _CACHE_SHARE * _n_bytes(X)
 
     def evaluate(self, leaves: Array, theta: Array, *, hessians: bool) -> Evaluation:
         n_leaves, d = theta.shape
@@ -108,7 +118,9 @@ class Objective:
             wanted = at >= 0
             if not (n_wanted := np.count_nonzero(wanted)):
                 continue
-            tile = tile or _Tile(group, span, self._X, self.basis, self.dtype)
+            if tile is None:
+                parts = self._parts.get(number) or _Parts.gather(group, span, self._X, self.basis, self.dtype)
+                tile = _Tile(group, span, parts)
             if n_wanted < len(at):
                 tile.keep(wanted)
             at = slice(None) if n_wanted == n_leaves else at[wanted]
@@ -121,9 +133,8 @@ class Objective:
             value[at] += loss @ ones
             gradient[at] += slope @ tile.X
             curvatures[at] += tile.hessians(curvature, upper) if hessians else curvature @ ones
-            if number not in self._cache and self._cached_bytes < _CACHE_BYTES:
-                self._cache[number] = tile
-                self._cached_bytes += tile.n_bytes
+            if number not in self._cache and number not in self._parts:
+                self._remember(number, tile, parts)
         pull = theta * self.basis.penalty.astype(self.dtype)
         curvatures *= self._strength
         gradient *= self._strength
@@ -133,6 +144,18 @@ class Objective:
             gradient,
             _symmetric(curvatures, upper, self.basis.penalty) if hessians else curvatures,
         )
+
+    def _remember(self, number: int, tile: _Tile, parts: _Parts) -> None:
+        if self._room_for_tiles > 0:
+            self._cache[number] = tile
+            self._room_for_tiles -= tile.n_bytes
+        elif self._room_for_parts > 0:
+            self._parts[number] = parts
+            self._room_for_parts -= _n_bytes(*parts)
+
+
+def _n_bytes(*arrays: Any) -> int:
+    return sum(2 * a.data.nbytes if sparse.issparse(a) else a.nbytes for a in arrays if a is not None)
 
 
 def _spans(group: Group, X: Any, basis: Basis) -> list[slice]:

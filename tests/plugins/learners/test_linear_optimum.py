@@ -167,6 +167,7 @@ def test_a_stalled_descent_is_not_taken_for_converged(seed, learner, shape):
 @pytest.mark.parametrize("learner", LEARNERS)
 def test_a_tight_tol_gives_the_same_predictions_even_uncached(learner, shape, layout, monkeypatch):
     monkeypatch.setattr(objective, "_CACHE_BYTES", 1)
+    monkeypatch.setattr(objective, "_CACHE_SHARE", 0.2)
     rng = np.random.default_rng(0)
     X, y = make_data(rng, shape, "none")
     leaves = make_leaves(rng, y, layout, is_weighted=False)
