@@ -7,8 +7,19 @@ import time
 from collections.abc import Callable, Sequence
 
 _MOST_REPEATS = 7
+_TURN_SECONDS = 0.02
 _ENOUGH_SECONDS = 1.0
 _SLOW_SECONDS = 2.0  # a call that takes longer runs once
+
+
+def _turn(call: Callable[[], object]) -> float:
+    """A quick call repeats, or it would only ever be timed on caches that its rival has just emptied."""
+    times: list[float] = []
+    while sum(times) < _TURN_SECONDS:
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return min(times)
 
 
 def best_times(calls: Sequence[Callable[[], object]]) -> list[float]:
@@ -18,7 +29,5 @@ def best_times(calls: Sequence[Callable[[], object]]) -> list[float]:
     for _ in range(_MOST_REPEATS):
         for call, taken in zip(calls, times, strict=True):
             if sum(taken) < (_ENOUGH_SECONDS if len(taken) > 1 else _SLOW_SECONDS):
-                start = time.perf_counter()
-                call()
-                taken.append(time.perf_counter() - start)
+                taken.append(_turn(call))
     return [min(taken) for taken in times]

@@ -15,6 +15,7 @@ from .._numeric import as_dense
 _MOST_WHITENED = 600  # features; whitening costs their square for each row
 _SAVED_PER_CELL = 300  # for a row in a leaf, in multiplications by each feature
 _OUTLYING = 12  # standard deviations
+_TAME = 1000
 _CHUNK_CELLS = 2**17
 
 
@@ -83,6 +84,8 @@ class Whitened(Basis):
         # The jitter keeps collinear features factorable. It blunts the whitening, and changes no objective.
         _, self._axes = linalg.eigh(regulariser, hessian + 1e-12 * np.diag(hessian.diagonal()))
         self._axes *= np.sqrt(curvature)
+        # Where whitening cancels few digits, the solver's own precision is enough for it.
+        self._is_tame = bool((farthest @ np.abs(self._axes[:d])).max() < _TAME)
         self._constant = self._axes[d] * moments[d, d]
         self.free = 0 if intercept_penalty == 0 else None
         self._has_intercept = intercept_penalty is not None
@@ -90,7 +93,8 @@ class Whitened(Basis):
         self.spread = np.einsum("ij,ij->j", self._axes, moments @ self._axes).clip(1e-12)
 
     def rows(self, X: Any, dtype: Any) -> Any:
-        whitened = (as_dense(X) - self._mean) @ self._axes[:-1]
+        centred, axes = as_dense(X) - self._mean, self._axes[:-1]
+        whitened = centred.astype(dtype) @ axes.astype(dtype) if self._is_tame else centred @ axes
         whitened += self._constant
         return whitened.astype(dtype, copy=False)
 

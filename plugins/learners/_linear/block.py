@@ -23,8 +23,16 @@ class LinearBlock(Block):
     def answer(self, features: Features, which: Array, want: Want) -> Prediction:
         is_whole = len(which) == len(self.intercepts) and (which[1:] > which[:-1]).all()
         columns = slice(None) if is_whole else which
-        outputs = as_numeric(features.matrix()) @ self.weights[:, columns]
-        outputs += self.intercepts[columns]
+        X, weights, intercepts = (
+            as_numeric(features.matrix()),
+            self.weights[:, columns],
+            self.intercepts[columns],
+        )
+        if not sparse.issparse(X) and 4 * X.shape[1] < min(X.shape[0], len(which)):
+            # With so few features, adding intercepts afterwards would cost half as much as the product.
+            outputs = np.column_stack([X, np.ones(len(X))]) @ np.vstack([weights, intercepts])
+        else:
+            outputs = X @ weights + intercepts
         return self._prediction(outputs, want)
 
     def answer_each(self, features: Features, which: Array, want: Want) -> Array:

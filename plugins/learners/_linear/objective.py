@@ -14,7 +14,7 @@ from .groups import Group
 from .losses import Loss
 
 _TILE_CELLS = 2**16
-_FEWEST_TILE_ROWS = 512
+_FEWEST_TILE_ROWS = 1024
 _CACHE_BYTES = 96 * 2**20  # tiles beyond this are rebuilt at each pass
 _CACHE_SHARE = 0.7  # of X's size: what may be spent, besides, on keeping their costliest parts
 _FEWEST_FOR_PRODUCTS = 4  # leaves; for fewer, a Hessian apiece is cheaper than the rows' outer products

@@ -63,5 +63,5 @@ def _stops_early(model: Any) -> bool:
 
 
 def _gap(tol: float) -> float:
-    """0.1% at the default, falling as the objective does near its minimum: with the gradient's square."""
-    return max(1e-3 * (tol / _DEFAULT_TOL) ** 2, 1e-13)
+    """Just under 0.1% at the default, falling as the objective does near its minimum: with the gradient's square."""
+    return max(8e-4 * (tol / _DEFAULT_TOL) ** 2, 1e-13)
