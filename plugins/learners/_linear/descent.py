@@ -124,6 +124,7 @@ def minimise(objective: Objective, method: Newton | Lbfgs, gap: float, max_iter:
     at = objective.evaluate(leaves, theta, hessians=method.needs_hessians)
     step, failed = np.ones(len(leaves)), np.zeros(len(leaves), dtype=bool)
     past_values = [at.value.copy()]
+    stretches = method.needs_hessians and objective.loss == LOGISTIC
     noise = 16 * np.finfo(theta.dtype).eps
     for count in range(1, max_iter + 1):
         direction = method.direction(at)
@@ -145,8 +146,8 @@ def minimise(objective: Objective, method: Newton | Lbfgs, gap: float, max_iter:
             at = Evaluation(*(a[wanted] for a in at))
             method.keep(wanted)
 
-        # Where the loss flattens out, a step that promises much of the objective falls short by half.
-        full_step = 1 + np.minimum(-1.5 * slope / at.value, 1) if objective.loss == LOGISTIC else 1
+        # Where the loss flattens out, a Newton step that promises much of the objective falls short by half.
+        full_step = 1 + np.minimum(-1.5 * slope / at.value, 1) if stretches else 1
         # The line search costs no pass of its own: a leaf whose step fails tries a shorter one in the next.
         step = np.where(failed, step, full_step).astype(theta.dtype)
         move = np.multiply(step[:, None], direction, out=direction)

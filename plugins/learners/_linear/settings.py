@@ -63,5 +63,5 @@ def _stops_early(model: Any) -> bool:
 
 
 def _gap(tol: float) -> float:
-    """Just under 0.1% at the default, falling as the objective does near its minimum: with the gradient's square."""
+    """Just under 0.1% at the default. Near its minimum the objective goes with the gradient's square."""
     return max(8e-4 * (tol / _DEFAULT_TOL) ** 2, 1e-13)
