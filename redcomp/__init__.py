@@ -4,13 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from ._audit import audit
     from ._estimator import Reduction
     from ._language import PipelineError, parse
 
-__all__ = ["PipelineError", "Reduction", "parse"]
+__all__ = ["PipelineError", "Reduction", "audit", "parse"]
 
 # Loaded on first use: `redcomp --help` must not wait for scikit-learn.
-_HOMES = {"PipelineError": "._language", "Reduction": "._estimator", "parse": "._language"}
+_HOMES = {
+    "PipelineError": "._language",
+    "Reduction": "._estimator",
+    "audit": "._audit",
+    "parse": "._language",
+}
 
 
 def __getattr__(name: str) -> Any:

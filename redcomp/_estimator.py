@@ -228,7 +228,7 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
 
         def answer() -> Any:
             return predict_in_chunks(
-                self._root_, X, want, lambda v: kind.decode(v, want, encoding), self.n_jobs
+                self._root_, Features(X), want, lambda v: kind.decode(v, want, encoding), self.n_jobs
             )
 
         had_names = hasattr(self, "feature_names_in_")
@@ -260,6 +260,14 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
         )
         weight = self._check_rows(as_sliceable(X), y, sample_weight, metadata)
         return self.plan_._kind.metrics(y, predicted, self._encoding_, weight, metadata)
+
+    def _test_problem(self, X: Any, y: Any, sample_weight: Any, metadata: Mapping[str, Any]) -> Problem:
+        """New rows, encoded as the training rows were."""
+        check_is_fitted(self)
+        X = as_sliceable(X)
+        validate_data(self, X, y, skip_check_array=True, reset=False)
+        weight = self._check_rows(X, y, sample_weight, metadata)
+        return self.plan_._kind.encode(Problem(Features(X), weight=weight), y, self._encoding_, metadata)
 
     def _unfitted_plan(self) -> Plan | None:
         """The plan of the current parameters; None if they are faulty, which `fit` will explain."""

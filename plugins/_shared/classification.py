@@ -8,8 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from redcomp.plugin import Array, Kind, Prediction, State
+from redcomp.plugin import Array, Guarantee, Kind, Number, Prediction, Problem, State
 
+from .bounds import plurality_guarantee
 from .labels import as_labels, codes, distinct, like
 
 
@@ -103,6 +104,23 @@ class Classification(Kind):
             given = predicted.probabilities[np.arange(len(truth)), np.where(unseen, 0, truth)] * ~unseen
             results["log_loss"] = float(np.average(-np.log(given.clip(np.finfo(float).eps)), weights=weight))
         return results
+
+    @property
+    def loss_name(self) -> str:
+        return "error rate"
+
+    def row_losses(self, problem: Problem, prediction: Prediction) -> Array:
+        losses: Array = prediction.labels != problem.y
+        return losses
+
+    def unseen(self, y: Any, encoding: State) -> Array | None:
+        return codes(as_labels(y), encoding["classes"][encoding["trained"]]) < 0
+
+    def combined_guarantee(self, n_models: Number, k: Number) -> Guarantee:
+        return plurality_guarantee(n_models, k)
+
+    def sample(self, rng: np.random.Generator, n_rows: int, k: int) -> tuple[Any, dict[str, Any]]:
+        return rng.permutation(np.arange(n_rows) % (self.fixed_classes or k)), {}
 
     def estimator_offers(self, estimator: Any) -> frozenset[str]:
         return classifier_offers(estimator)

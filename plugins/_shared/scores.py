@@ -33,6 +33,12 @@ def squash(scores: Array) -> Array:
     return result
 
 
+def to_distances(scores: Array, norms: Any) -> Array:
+    """(w·x + b)/‖w‖. With w = 0 there is no boundary, and the answer is certain."""
+    result: Array = np.divide(scores, norms, out=CERTAIN * np.sign(scores, dtype=np.float64), where=norms > 0)
+    return result
+
+
 def one_hot(labels: Array, n_classes: int) -> Array:
     result: Array = labels[..., None] == np.arange(n_classes)
     return result
@@ -62,7 +68,7 @@ def constant_yes_no(share: Any) -> Prediction:
     """One row's answer, from the weighted share of yes in the training rows."""
     share = np.asarray(share, dtype=np.float64)[None]
     scores = np.where((share == 0) | (share == 1), CERTAIN * np.sign(share - 0.5), share - 0.5)
-    return Prediction(labels=share > 0.5, scores=scores, probabilities=share)
+    return Prediction(share > 0.5, scores, share, distances=to_distances(scores, 0))
 
 
 def majority(predictions: Predictions, want: Want) -> Prediction:

@@ -2,7 +2,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
-from redcomp.plugin import Kind, Prediction, Predictions, Problem, Range, Stage, Want, hookimpl
+from redcomp.plugin import (
+    Guarantee,
+    Kind,
+    Number,
+    Prediction,
+    Predictions,
+    Problem,
+    Range,
+    Stage,
+    Want,
+    hookimpl,
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +44,10 @@ class Costing(Stage):
         self, predictions: Predictions, problem: Problem, kind: Kind, want: Want
     ) -> Prediction:
         return kind.combine(predictions, want, problem.n_classes)
+
+    @hookimpl
+    def guarantee(self, k: Number, kind: Kind) -> Guarantee:
+        return kind.combined_guarantee(self.draws, k)
 
 
 @dataclass(frozen=True)

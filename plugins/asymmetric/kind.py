@@ -93,6 +93,18 @@ class Asymmetric(Binary):
         mean_cost = float(np.average(cost * wrong, weights=weight))
         return {"mean_cost": mean_cost} | super().metrics(y, predicted, encoding, weight, metadata)
 
+    @property
+    def loss_name(self) -> str:
+        return "cost-weighted error rate"
+
+    @property
+    def facts(self) -> Mapping[str, Any]:
+        return {"class_costs": (self.fp or 1, self.fn or 1)} if self.has_class_costs else {}
+
+    def sample(self, rng: np.random.Generator, n_rows: int, k: int) -> tuple[Any, dict[str, Any]]:
+        y, _ = super().sample(rng, n_rows, k)
+        return y, {} if self.has_class_costs else {"cost": rng.exponential(size=n_rows)}
+
     @classmethod
     def solved_by(cls, estimator: Any) -> bool:
         return False

@@ -1,6 +1,6 @@
 from dataclasses import dataclass
 
-from redcomp.plugin import Problem, Stage, hookimpl
+from redcomp.plugin import Bound, Guarantee, Problem, Stage, hookimpl
 
 
 @dataclass(frozen=True)
@@ -11,8 +11,13 @@ class Weighting(Stage):
     """
 
     name, source, target, needs = "weighting", "asymmetric", "binary", "weights"
-    gives = ("scores", "probabilities")
+    gives = ("scores", "probabilities", "distances")
 
     @hookimpl
     def transform_data(self, problem: Problem) -> Problem:
         return problem.derive()
+
+    @hookimpl
+    def guarantee(self) -> Guarantee:
+        same = Bound(1, of="probabilities")
+        return Guarantee.linear(1, consistent=True, mass=1, models=1, brier=Guarantee(same, same, mass=1))

@@ -3,7 +3,19 @@ from typing import Annotated
 
 import numpy as np
 
-from redcomp.plugin import Prediction, Predictions, Problem, Range, Rounds, Stage, State, hookimpl
+from redcomp.plugin import (
+    Bound,
+    Evidence,
+    Guarantee,
+    Prediction,
+    Predictions,
+    Problem,
+    Range,
+    Rounds,
+    Stage,
+    State,
+    hookimpl,
+)
 
 from .._shared.scores import count_votes, normalise
 
@@ -29,7 +41,7 @@ class Boosting(Stage):
         alphas, k = state.setdefault("alphas", []), problem.n_classes
         exponent = np.zeros(problem.n_rows)
         for t in range(len(alphas) if replay else self.rounds):
-            weak = problem.derive(y=problem.y, cost=np.exp(exponent - exponent.max()), name=f"round {t + 1}")
+            weak = problem.derive(y=problem.y, cost=np.exp(exponent - exponent.max()))
             model = yield weak
             wrong = (yield model.ask(problem)) != problem.y
             if not replay:
@@ -45,6 +57,16 @@ class Boosting(Stage):
     def transform_prediction(self, predictions: Predictions, problem: Problem, state: State) -> Prediction:
         f = ((2 * predictions.labels - 1) * np.array(state["alphas"])).sum(axis=1)
         return Prediction(scores=f, probabilities=(1 + np.tanh(f)) / 2)
+
+    @hookimpl
+    def guarantee(self, evidence: Evidence | None) -> Guarantee:
+        if evidence is None:
+            note = "its error is at most a product over the rounds, which an audit works out"
+            return Guarantee(models=self.rounds, note=note)
+        alphas, errors = np.array(evidence.state["alphas"]), evidence.rates_below
+        with np.errstate(over="ignore"):
+            product = np.prod((1 - errors) * np.exp(-alphas) + errors * np.exp(alphas))
+        return Guarantee(Bound(remainder=min(float(product), 1)))
 
 
 @dataclass(frozen=True)

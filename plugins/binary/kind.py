@@ -5,12 +5,13 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy import sparse
 
-from redcomp.plugin import Array, Prediction, Predictions, Problem, State, Want
+from redcomp.plugin import Array, Prediction, Predictions, Problem, State, Want, is_linear
 
 from .._shared.classification import Classification, classifier_tags, tag_as_classifier
 from .._shared.labels import as_labels, codes, find_classes, names
-from .._shared.scores import complete_yes_no, constant_yes_no, majority
+from .._shared.scores import complete_yes_no, constant_yes_no, majority, to_distances
 
 
 @dataclass(frozen=True)
@@ -21,6 +22,7 @@ class Binary(Classification):
     """
 
     name = "binary"
+    fixed_classes = 2
     defaults: ClassVar[tuple[str, ...]] = ("costing",)
 
     def learn_encoding(self, y: Any, weight: Array | None) -> State:
@@ -83,6 +85,15 @@ class Binary(Classification):
     def combine(self, predictions: Predictions, want: Want, n_classes: int) -> Prediction:
         return majority(predictions, want)
 
+    def row_losses(self, problem: Problem, prediction: Prediction) -> Array:
+        if prediction.labels is not None:
+            return super().row_losses(problem, prediction)
+        brier: Array = (prediction.probabilities - problem.y) ** 2
+        return brier
+
+    def estimator_offers(self, estimator: Any) -> frozenset[str]:
+        return super().estimator_offers(estimator) | ({"distances"} if is_linear(estimator) else set())
+
     @classmethod
     def solved_by(cls, estimator: Any) -> bool:
         return classifier_tags(estimator) is not None
@@ -91,6 +102,9 @@ class Binary(Classification):
         return y.astype(np.intp)
 
     def ask_estimator(self, estimator: Any, X: Any, want: Want, n_classes: int) -> Array:
+        if want == "distances":
+            w = estimator.coef_.data if sparse.issparse(estimator.coef_) else estimator.coef_
+            return to_distances(np.ravel(estimator.decision_function(X)), np.linalg.norm(w))
         if want == "scores" and hasattr(estimator, "decision_function"):
             return np.ravel(estimator.decision_function(X))
         if want != "labels" and hasattr(estimator, "predict_proba"):

@@ -1,9 +1,12 @@
+from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from redcomp.plugin import Models, Prediction, Problem, Rounds, Stage, hookimpl
+from redcomp.plugin import Evidence, Guarantee, Models, Number, Prediction, Problem, Rounds, Stage, hookimpl
 
+from .._shared.bounds import cost_range, depth
 from .._shared.games import game
 from .._shared.trees import bracket, descend
 
@@ -39,3 +42,9 @@ class FilterTree(Stage):
     @hookimpl
     def transform_prediction(self, models: Models, problem: Problem) -> Rounds:
         return Prediction(labels=(yield from descend(models, problem)))
+
+    @hookimpl
+    def guarantee(self, k: Number, facts: Mapping[str, Any], evidence: Evidence | None) -> Guarantee:
+        # Under 0/1 costs a row has something at stake only on the path of its own class.
+        mass = depth(k) if facts.get("zero_one") else (k - 1) * cost_range(evidence)
+        return Guarantee.linear(mass, consistent=True, mass=mass, models=k - 1, asked=depth(k))

@@ -1,12 +1,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
 
-from redcomp.plugin import Array, Prediction, Problem, Range, State
+from redcomp.plugin import Array, Guarantee, Number, Prediction, Problem, Range, State
 
 from .._shared.classification import stratified_folds
 from .._shared.labels import as_costs, as_labels, codes, column_names, distinct, find_classes, like, names
@@ -90,6 +90,28 @@ class CostSensitive(Multiclass):
     def constant(self, problem: Problem) -> Prediction:
         totals = (problem.importance @ problem.y)[None]
         return Prediction(labels=totals.argmin(axis=1), scores=-totals / (np.abs(totals).max() or 1))
+
+    @property
+    def loss_name(self) -> str:
+        return "excess cost"
+
+    def row_losses(self, problem: Problem, prediction: Prediction) -> Array:
+        excess: Array = problem.y[np.arange(problem.n_rows), prediction.labels] - problem.y.min(axis=1)
+        return excess
+
+    def unseen(self, y: Any, encoding: State) -> Array | None:
+        return None
+
+    def combined_guarantee(self, n_models: Number, k: Number) -> Guarantee:
+        # With general costs, error is as hard to bound as regret.
+        plurality = super().combined_guarantee(n_models, k)
+        return replace(plurality, error=plurality.regret)
+
+    def sample(self, rng: np.random.Generator, n_rows: int, k: int) -> tuple[Any, dict[str, Any]]:
+        if self.costs is not None:
+            return super().sample(rng, n_rows, len(self.costs))
+        # Whole numbers give ties, and fractions the general case.
+        return rng.integers(4, size=(n_rows, k)) if rng.random() < 0.5 else rng.random((n_rows, k)), {}
 
     @classmethod
     def solved_by(cls, estimator: Any) -> bool:

@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 
-from redcomp.plugin import Prediction, Predictions, Problem, Stage, Want, hookimpl
+from redcomp.plugin import Guarantee, Number, Prediction, Predictions, Problem, Stage, Want, hookimpl
 
 from .._shared.pairs import couple, most_wins
 
@@ -32,3 +32,7 @@ class OneVsOne(Stage):
         if want == "probabilities":
             return Prediction(probabilities=couple(predictions.probabilities, problem.n_classes))
         return most_wins(predictions, problem.n_classes, want)
+
+    @hookimpl
+    def guarantee(self, k: Number) -> Guarantee:
+        return Guarantee.linear(k - 1, consistent=True, mass=k - 1, models=k * (k - 1) / 2)

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from redcomp.plugin import Prediction, Predictions, Problem, Stage, Want, hookimpl
+from redcomp.plugin import Guarantee, Number, Prediction, Predictions, Problem, Stage, Want, hookimpl
 
 from .._shared.scores import normalise
 
@@ -24,3 +24,7 @@ class OneVsRest(Stage):
         if want == "probabilities":
             return Prediction(probabilities=normalise(predictions.probabilities))
         return Prediction(scores=predictions.scores)
+
+    @hookimpl
+    def guarantee(self, k: Number) -> Guarantee:
+        return Guarantee.linear(k, consistent=False, mass=k, models=k)

@@ -1,7 +1,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from redcomp.plugin import Prediction, Predictions, Problem, Stage, Want, hookimpl
+from redcomp.plugin import Guarantee, Number, Prediction, Predictions, Problem, Stage, Want, hookimpl
 
 from .._shared.scores import normalise, untilt
 
@@ -34,3 +34,8 @@ class WeightedOneAgainstAll(Stage):
             true = untilt(predictions.probabilities, _class_costs(problem.n_classes))
             return Prediction(probabilities=normalise(true))
         return Prediction(scores=predictions.scores)
+
+    @hookimpl
+    def guarantee(self, k: Number) -> Guarantee:
+        mass, facts = (k - 1) * (k + 2) / 2, {"class_costs": _class_costs(k)}
+        return Guarantee.linear(2 / k * mass, consistent=False, mass=mass, models=k, facts=facts)

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from redcomp.plugin import Problem, Stage, hookimpl
+from redcomp.plugin import Guarantee, Problem, Stage, hookimpl
 
 from .._shared.scores import one_hot
 
@@ -16,3 +16,7 @@ class ZeroOne(Stage):
     @hookimpl
     def transform_data(self, problem: Problem) -> Problem:
         return problem.derive(y=(~one_hot(problem.y, problem.n_classes)).astype(np.float32))
+
+    @hookimpl
+    def guarantee(self) -> Guarantee:
+        return Guarantee.linear(1, consistent=True, mass=1, models=1, facts={"zero_one": True})

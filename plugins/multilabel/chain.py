@@ -3,9 +3,23 @@ from typing import Annotated, Literal
 
 import numpy as np
 
-from redcomp.plugin import Array, Models, Prediction, Problem, Range, Rounds, Stage, State, Want, hookimpl
+from redcomp.plugin import (
+    Array,
+    Guarantee,
+    Models,
+    Number,
+    Prediction,
+    Problem,
+    Range,
+    Rounds,
+    Stage,
+    State,
+    Want,
+    hookimpl,
+)
 
 from ._sets import label_columns
+from .kind import Multilabel
 
 
 @dataclass(frozen=True)
@@ -48,6 +62,12 @@ class Chain(Stage):
                 wanted[:, j] = yield model.ask(link, want)
         back = np.argsort(state["order"])
         return Prediction(**{"labels": labels[:, back], want: wanted[:, back]})
+
+    @hookimpl
+    def guarantee(self, k: Number, kind: Multilabel) -> Guarantee:
+        # Scored on true prefixes, one mistake can spoil every later label at no further cost below.
+        is_relevance = self.train_on == "predictions" and kind.loss == "hamming"
+        return Guarantee.linear(1 if is_relevance else k, consistent=is_relevance, mass=k, models=k)
 
     def _order(self, problem: Problem) -> Array:
         k = problem.n_classes

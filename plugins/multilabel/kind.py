@@ -1,14 +1,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
 
-from redcomp.plugin import Array, Kind, Prediction, Predictions, Problem, State, Want
+from redcomp.plugin import Array, Guarantee, Kind, Number, Prediction, Predictions, Problem, State, Want
 
+from .._shared.bounds import plurality_guarantee
 from .._shared.classification import classifier_offers, classifier_tags, stratified_folds, tag_as_classifier
 from .._shared.labels import names
 from .._shared.scores import complete_yes_no, constant_yes_no, majority
@@ -22,11 +23,13 @@ class Multilabel(Kind):
     """Any number of labels for each row.
 
     `y` is a dense or sparse 0/1 matrix or a list of sets, and predictions come back in the same form.
-    With sets, `classes` declares labels that the training rows may lack. Inside the stack `y` is a
+    With sets, `classes` declares labels that the training rows may lack. `loss` says which loss guarantees
+    and audits are about: the share of wrong labels, or of rows with any. Inside the stack `y` is a
     boolean CSR array, and answers are dense with a column for each label.
     """
 
     classes: tuple[Any, ...] | None = None
+    loss: Literal["hamming", "subset"] = "hamming"
 
     name = "multilabel"
     defaults = ("relevance", "powerset", "costing")
@@ -111,6 +114,22 @@ class Multilabel(Kind):
 
     def combine(self, predictions: Predictions, want: Want, n_classes: int) -> Prediction:
         return majority(predictions, want)
+
+    @property
+    def loss_name(self) -> str:
+        return "Hamming loss" if self.loss == "hamming" else "subset loss"
+
+    def row_losses(self, problem: Problem, prediction: Prediction) -> Array:
+        wrong = (problem.y != sparse.csr_array(prediction.labels)).sum(axis=1)
+        losses: Array = wrong / problem.n_classes if self.loss == "hamming" else wrong > 0
+        return losses
+
+    def combined_guarantee(self, n_models: Number, k: Number) -> Guarantee:
+        per_label = plurality_guarantee(n_models, 2)
+        return per_label if self.loss == "hamming" else replace(per_label, regret=None, consistent=None)
+
+    def sample(self, rng: np.random.Generator, n_rows: int, k: int) -> tuple[Any, dict[str, Any]]:
+        return rng.integers(2, size=(n_rows, k)), {}
 
     @classmethod
     def solved_by(cls, estimator: Any) -> bool:

@@ -1,10 +1,26 @@
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from redcomp.plugin import Prediction, Predictions, Problem, Stage, State, Want, hookimpl
+from redcomp.plugin import (
+    Array,
+    Bound,
+    Evidence,
+    Guarantee,
+    Number,
+    Prediction,
+    Predictions,
+    Problem,
+    Stage,
+    State,
+    Want,
+    formula,
+    hookimpl,
+)
 
 from ._sets import distinct_sets, label_sets, margins_of_labels, set_names
+from .kind import Multilabel
 
 
 @dataclass(frozen=True)
@@ -21,8 +37,7 @@ class Powerset(Stage):
     @hookimpl
     def transform_data(self, problem: Problem, state: State) -> Problem:
         sets = state.setdefault("sets", distinct_sets(problem.y))
-        class_of = {labels: c for c, labels in enumerate(label_sets(sets))}
-        y = np.array([class_of.get(labels, -1) for labels in label_sets(problem.y)])
+        y = _classes_of(problem.y, sets)
         if (y < 0).any():  # test rows whose set was never seen
             problem, y = problem.derive(rows=y >= 0), y[y >= 0]
         return problem.derive(y=y, classes=set_names(sets, problem.classes), name="label set")
@@ -34,3 +49,26 @@ class Powerset(Stage):
             return Prediction(probabilities=(predictions.probabilities[:, 0] @ sets).clip(0, 1))
         scores = margins_of_labels(predictions.scores[:, 0], sets) if want == "scores" else None
         return Prediction(labels=sets[predictions.labels[:, 0]].toarray(), scores=scores)
+
+    @hookimpl
+    def guarantee(self, k: Number, kind: Multilabel, evidence: Evidence | None) -> Guarantee:
+        outside = 0.0
+        if evidence:
+            is_new = _classes_of(evidence.problem.y, evidence.state["sets"]) < 0
+            outside = np.average(evidence.row_losses * is_new, weights=evidence.problem.importance)
+        is_subset = kind.loss == "subset"
+        return Guarantee(
+            Bound(1, remainder=outside),
+            Bound(1) if is_subset else None,
+            consistent=is_subset,
+            mass=1,
+            models=1,
+            classes=formula("2^{}", lambda k: 2**k if k <= 12 else formula("sets"), k),
+            note="it covers only the label sets seen in training",
+        )
+
+
+def _classes_of(y: Any, sets: Any) -> Array:
+    """Each row's position among the sets, or -1."""
+    class_of = {labels: c for c, labels in enumerate(label_sets(sets))}
+    return np.array([class_of.get(labels, -1) for labels in label_sets(y)])

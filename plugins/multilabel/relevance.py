@@ -1,9 +1,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from redcomp.plugin import Prediction, Predictions, Problem, Stage, Want, hookimpl
+from redcomp.plugin import Guarantee, Number, Prediction, Predictions, Problem, Stage, Want, hookimpl
 
 from ._sets import label_columns
+from .kind import Multilabel
 
 
 @dataclass(frozen=True)
@@ -25,3 +26,8 @@ class Relevance(Stage):
             return Prediction(probabilities=predictions.probabilities)
         # A learner's decision need not be the sign of its score.
         return Prediction(scores=predictions.scores if want == "scores" else None, labels=predictions.labels)
+
+    @hookimpl
+    def guarantee(self, k: Number, kind: Multilabel) -> Guarantee:
+        is_hamming = kind.loss == "hamming"
+        return Guarantee.linear(1 if is_hamming else k, consistent=is_hamming, mass=k, models=k)

@@ -102,6 +102,7 @@ class Node(Model):
             kind=step.kind,
             state=self.state,
             want=want,
+            linear=step.over_linear,
         )
         if isinstance(result, Generator):
             result = drive(result, answer_round)
@@ -191,5 +192,5 @@ def answer_round(request: Question | Iterable[Question]) -> Any:
     return getattr(cast(Fitted | Group, asked).answer(features, want), want)
 
 
-def _fields(prediction: Prediction) -> tuple[Any, Any, Any]:
-    return prediction.labels, prediction.scores, prediction.probabilities
+def _fields(prediction: Prediction) -> tuple[Any, ...]:
+    return prediction.labels, prediction.scores, prediction.probabilities, prediction.distances

@@ -68,7 +68,9 @@ class Descent:
 
     def transform(self, problem: Problem, state: State, *, replay: bool) -> None:
         step = self.step
-        result = step.hook.transform_data(problem=problem, kind=step.kind, state=state, replay=replay)
+        result = step.hook.transform_data(
+            problem=problem, kind=step.kind, state=state, replay=replay, linear=step.over_linear
+        )
         if isinstance(result, Generator):
             drive(result, self._serve)
         else:

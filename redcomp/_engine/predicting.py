@@ -19,7 +19,7 @@ _FEWEST_ROWS = 256  # below this, the cost of a call to a learner outweighs that
 
 
 def predict_in_chunks(
-    root: Fitted, X: Any, want: Want, decode: Callable[[Any], Any], n_jobs: int | None = None
+    root: Fitted, features: Features, want: Want, decode: Callable[[Any], Any], n_jobs: int | None = None
 ) -> Any:
     """The decoded answers. Each chunk is decoded at once, so that sparse output is never dense as a whole."""
     with off_the_cluster():
@@ -30,7 +30,6 @@ def _predict(root: Fitted, X: Any, want: Want, decode: Callable[[Any], Any], n_j
     def answer(chunk: Features) -> Any:
         return decode(getattr(root.answer(chunk, want), want))
 
-    features = Features(X)
     n_rows = features.n_rows
     if n_rows <= _FEWEST_ROWS:
         return answer(features)

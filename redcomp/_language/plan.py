@@ -7,6 +7,7 @@ from typing import Any
 import networkx as nx
 
 from ..plugin import Kind
+from .compose import StackGuarantee, compose
 from .parameters import changed_values, value_fields
 from .steps import LearnerStep, StageStep, Step
 from .values import Verbatim
@@ -35,6 +36,17 @@ class Plan:
             for child in step.children if isinstance(step, StageStep) else ():
                 graph.add_edge(step.id, child.id, kind=child.kind_name)
         return graph
+
+    def guarantee(self, n_classes: int | None = None) -> StackGuarantee:
+        """The stages' bounds, composed. Without `n_classes` (classes, or labels) they are in terms of k.
+
+        >>> from redcomp import parse
+        >>> print(parse("ovo -> svm").guarantee())
+        error rate ≤ (k - 1)·e; regret ≤ (k - 1)·r; consistent
+        >>> parse("ovo -> svm").guarantee(n_classes=10).error.factor
+        9.0
+        """
+        return compose(self._top, n_classes)
 
     @property
     def _kind(self) -> Kind:

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 
 import pluggy
 
-from ..plugin import Kind, Learner, Stage
+from ..plugin import Kind, Learner, Stage, is_linear
 from ..plugin._hooks import StageHooks, manager_for
 from .values import write_call
 
@@ -79,6 +79,11 @@ class StageStep(_Step):
         """Whether it puts its own questions at prediction, rather than asking all models at once."""
         implementations = self.hook.transform_prediction.get_hookimpls()
         return any(inspect.isgeneratorfunction(hook.function) for hook in implementations)
+
+    @functools.cached_property
+    def over_linear(self) -> bool:
+        below = (self.below or self).walk()
+        return all(is_linear(step.estimator) for step in below if isinstance(step, LearnerStep))
 
     def __getstate__(self) -> dict[str, Any]:
         # Hook callers do not pickle.

@@ -2,9 +2,11 @@
 
 from ._batch import Batch, LeafData
 from ._features import Features
+from ._formula import Number, formula
+from ._guarantee import Bound, Evidence, Guarantee
 from ._hooks import hookimpl
 from ._kind import Kind
-from ._learner import Block, EstimatorLearner, Learner
+from ._learner import Block, EstimatorLearner, Learner, is_linear
 from ._parameters import Branch, Range, branch, branches
 from ._prediction import Model, Models, Prediction, Predictions
 from ._problem import Problem
@@ -15,14 +17,18 @@ __all__ = [
     "Array",
     "Batch",
     "Block",
+    "Bound",
     "Branch",
     "EstimatorLearner",
+    "Evidence",
     "Features",
+    "Guarantee",
     "Kind",
     "LeafData",
     "Learner",
     "Model",
     "Models",
+    "Number",
     "Prediction",
     "Predictions",
     "Problem",
@@ -33,5 +39,7 @@ __all__ = [
     "Want",
     "branch",
     "branches",
+    "formula",
     "hookimpl",
+    "is_linear",
 ]

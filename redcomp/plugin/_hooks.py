@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
 
 import pluggy
 
 if TYPE_CHECKING:
+    from ._formula import Number
+    from ._guarantee import Evidence, Guarantee
     from ._kind import Kind
     from ._learner import Learner
     from ._prediction import Models, Prediction, Predictions
@@ -46,7 +48,7 @@ class StageHooks:
 
     @hookspec(firstresult=True)
     def transform_data(
-        self, problem: Problem, kind: Kind, state: State, replay: bool
+        self, problem: Problem, kind: Kind, state: State, replay: bool, linear: bool
     ) -> Problem | Iterable[Problem] | Rounds | None:
         """Turn a problem of the source `kind` into problems of the target kind.
 
@@ -57,17 +59,39 @@ class StageHooks:
         Keep what prediction needs in `state`. An audit runs the hook again on test rows, with `replay`
         true and `state` as training left it. The hook must then hand down the same kept problems in the
         same order, without sampling and without any `keep=False` problem.
+
+        `linear` is true if every learner below is linear, so that a stage which builds features must
+        spell out their interactions.
         """
 
     @hookspec(firstresult=True)
     def transform_prediction(
-        self, predictions: Predictions, models: Models, problem: Problem, kind: Kind, state: State, want: Want
+        self,
+        predictions: Predictions,
+        models: Models,
+        problem: Problem,
+        kind: Kind,
+        state: State,
+        want: Want,
+        linear: bool,
     ) -> Prediction | Rounds | None:
         """Turn the sub-problems' answers into an answer for the rows of `problem`.
 
         The prediction must hold `want`, or something from which the kind derives it. Read `predictions`
         to ask every model about every row; or write a generator that yields questions to `models` and
         returns the prediction. Without this hook, the answers of the one sub-problem pass through.
+        """
+
+    @hookspec(firstresult=True)
+    def guarantee(
+        self, k: Number, kind: Kind, facts: Mapping[str, Any], evidence: Evidence | None
+    ) -> Guarantee | None:
+        """What the stage claims, with its parameters, for a problem of `k` classes or labels.
+
+        `k` may be a stand-in for an unknown number: use arithmetic on it, and `formula` for anything else.
+        `facts` is what the kind or the stage above vouches for. Costs count in units of the widest range
+        that a row has. In an audit the hook is called again with `evidence`, and may then state a bound
+        that depends on the data. Without this hook, the guarantee is unknown.
         """
 
 

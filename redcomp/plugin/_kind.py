@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from ._formula import Number
+from ._guarantee import Guarantee
 from ._prediction import Prediction
 from ._types import Array, State, Want
 
@@ -36,6 +38,9 @@ class Kind:
 
     losses: ClassVar[tuple[str, ...]] = ()
     """The metrics for which lower is better."""
+
+    fixed_classes: ClassVar[int | None] = None
+    """The number of classes, if all of its problems have the same."""
 
     @property
     def carries(self) -> tuple[str, ...]:
@@ -118,6 +123,38 @@ class Kind:
     def combine(self, predictions: Predictions, want: Want, n_classes: int) -> Prediction:
         """The joint answer of several models of the same problem."""
         return Prediction(**{want: predictions.get(want).mean(axis=1)})
+
+    # For guarantees, audits and `redcomp.testing`.
+
+    @property
+    def loss_name(self) -> str:
+        """The loss that guarantees are about."""
+        return "squared error"
+
+    @property
+    def facts(self) -> Mapping[str, Any]:
+        """What its parameters tell the `guarantee` hook of the first stage."""
+        return {}
+
+    def row_losses(self, problem: Problem, prediction: Prediction) -> Array:
+        """Each row's loss per unit of mass: that of the labels or, without labels, of the probabilities."""
+        losses: Array = (prediction.labels - problem.y) ** 2
+        return losses
+
+    def row_masses(self, problem: Problem) -> Array:
+        return problem.importance
+
+    def unseen(self, y: Any, encoding: State) -> Array | None:
+        """A mask of the user's test rows whose answer the stack cannot give. Each has loss 1."""
+        return None
+
+    def combined_guarantee(self, n_models: Number, k: Number) -> Guarantee:
+        """What `combine` guarantees. For a mean and a convex loss, the models' mean loss is a bound."""
+        return Guarantee.linear(1, consistent=True, mass=n_models, models=n_models)
+
+    def sample(self, rng: np.random.Generator, n_rows: int, k: int) -> tuple[Any, dict[str, Any]]:
+        """Random targets and metadata as a user would give them, with `k` classes if the kind has classes."""
+        return rng.random(n_rows), {}
 
     # Between the bottom of the stack and a scikit-learn style estimator.
 

@@ -85,6 +85,16 @@ class Block:
         return interleave(parts, axis=0)
 
 
+def is_linear(estimator: Any) -> bool:
+    """Whether an estimator's output is w·x + b, with w in `coef_` once it is fitted."""
+    modules = [cls.__module__ for cls in type(estimator).__mro__]
+    if any(module.startswith("sklearn.svm") for module in modules):
+        return bool(getattr(estimator, "kernel", "linear") == "linear")
+    return any(module.startswith("sklearn.linear_model") for module in modules) and hasattr(
+        estimator, "fit_intercept"
+    )
+
+
 def rows_by_value(values: Array) -> Iterator[tuple[int, Array]]:
     """Each distinct value with the positions that hold it."""
     order = np.argsort(values, kind="stable")

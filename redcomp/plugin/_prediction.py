@@ -23,6 +23,8 @@ class Prediction:
     labels: Any = None
     scores: Any = None
     probabilities: Any = None
+    distances: Any = None
+    """From a linear two-class model: the signed distance to its boundary, (w·x + b)/‖w‖."""
 
 
 class Predictions:

@@ -100,6 +100,7 @@ class Problem:
         cost: Array | None = None,
         class_costs: tuple[float, float] | None = None,
         weighted: bool = True,
+        X: Any = None,
         columns: Any = None,
         name: str | None = None,
         branch: Branch | None = None,
@@ -112,6 +113,7 @@ class Problem:
         cost: multiplies the inherited cost.
         class_costs: the cost of a mistake on a negative row and on a positive one.
         weighted: False drops all inherited weights and costs.
+        X: features that replace the inherited ones, as an array or a CSR matrix.
         columns: a dense or CSR matrix to set beside the features.
         name: what messages call the sub-problem.
         branch: the pipeline, among the stage's parameters, that solves it; by default the next step.
@@ -129,6 +131,8 @@ class Problem:
             targets, weight, inherited = (
                 None if a is None else a[rows] for a in (targets, weight, inherited)
             )
+        if X is not None:
+            features = Features(_per_row("X", X, features.n_rows))
         if columns is not None:
             features = features.beside(columns)
         if isinstance(classes, int | np.integer):

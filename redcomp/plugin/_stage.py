@@ -16,8 +16,8 @@ class Stage:
     """A reduction from one kind to another.
 
     A subclass is a frozen dataclass whose fields are its parameters. It implements the hooks
-    `transform_data` and `transform_prediction` (see `redcomp.plugin._hooks.StageHooks`), and may raise
-    ValueError from `__post_init__` to refuse a combination of parameters.
+    `transform_data`, `transform_prediction` and `guarantee` (see `redcomp.plugin._hooks.StageHooks`), and may
+    raise ValueError from `__post_init__` to refuse a combination of parameters.
     """
 
     name: ClassVar[str]
@@ -52,7 +52,7 @@ class Stage:
 
     @property
     def needs(self) -> str:
-        """What it must get from below: "labels", "scores", "probabilities" or "weights"."""
+        """What it must get from below: "labels", "scores", "probabilities", "distances" or "weights"."""
         return "labels"
 
     @classmethod

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 Array: TypeAlias = NDArray[Any]
 
-Want: TypeAlias = Literal["labels", "scores", "probabilities"]
+Want: TypeAlias = Literal["labels", "scores", "probabilities", "distances"]
 """What is asked of a model. `labels` is its decision, whatever the kind: a class, a label set, a number."""
 
 State: TypeAlias = dict[str, Any]

@@ -1,0 +1,36 @@
+"""Asks a stage what it claims."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from ..plugin import Evidence, Guarantee, Number
+from ..plugin._formula import Symbolic
+from .steps import StageStep, Step
+
+
+def claims_of(
+    step: StageStep, k: Number, facts: Mapping[str, Any], evidence: Evidence | None = None
+) -> Guarantee:
+    try:
+        claims: Guarantee | None = step.hook.guarantee(k=k, kind=step.kind, facts=facts, evidence=evidence)
+    except TypeError:
+        if not isinstance(k, Symbolic):
+            raise
+        return Guarantee(
+            note="it depends on the number of classes"
+        )  # the stage did more than arithmetic on k
+    return claims or Guarantee()
+
+
+def facts_below(
+    step: StageStep, child: Step, facts: Mapping[str, Any], claims: Guarantee
+) -> Mapping[str, Any]:
+    """Facts are about a kind's targets, so they outlive only a self-reduction."""
+    return {**facts, **claims.facts} if child.kind is step.kind else claims.facts
+
+
+def pooled_steps(step: StageStep) -> list[Step]:
+    """The steps whose losses a stage's bound is stated in."""
+    return [step.below] if step.below else step.branches
