@@ -7,7 +7,7 @@ from collections.abc import Generator, Iterable
 from typing import Any
 
 from .._language.steps import LearnerStep, StageStep, Step
-from ..plugin import Problem, State
+from ..plugin import Features, Problem, State
 from ..plugin._prediction import Question
 from .fitted import Fitted, Group, Node, answer_round
 from .leaves import LeafFitter
@@ -34,6 +34,9 @@ def _fit(step: Step, problem: Problem, leaves: LeafFitter, seed: int, above: str
         return leaves.add(step, problem, seed, above + step.name)
     if not problem.n_rows or (problem.cost is not None and not problem.cost.any()):
         return leaves.add_constant(step, problem)
+    if problem.features.columns and not step.passes_through:
+        # The leaves below can be fused only if they share one X.
+        problem.features = Features(problem.X)
     problem._seed, problem._rng = seed, None
     run = _Training(step, leaves, seed, above)
     state: State = {}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections import defaultdict
 from contextlib import ExitStack
 from typing import Any
@@ -65,10 +66,12 @@ class LeafFitter:
             raise ValueError(f"{step.name} takes no sample_weight, and redcomp never drops weights; {mend}")
         features, leaf = problem.features, Leaf(step)
         job = Job(features.rows, features.columns, problem.y, weight, problem.n_classes, seed, place)
+        if self._sources and id(features.source) not in self._sources:  # one that a stage built
+            self._count_bytes(features.source)
         self._sources[id(features.source)] = features.source
         self._batches[step, id(features.source)].append((leaf, job))
         self._n_leaves += 1
-        self._count_bytes(job)
+        self._count_bytes(job.rows, job.y, job.weight, *job.columns)
         if self._n_leaves >= _BATCH_LEAVES or self._n_bytes >= _BATCH_BYTES:
             self.flush()
         return leaf
@@ -93,11 +96,18 @@ class LeafFitter:
         self._counted.clear()
         self._n_leaves = self._n_bytes = 0
 
-    def _count_bytes(self, job: Job) -> None:
-        for part in (job.rows, job.y, job.weight, *job.columns):
+    def _count_bytes(self, *parts: Any) -> None:
+        for part in parts:
             if part is not None and id(part) not in self._counted:  # leaves share rows and weights
                 self._counted.add(id(part))
-                self._n_bytes += 2 * part.data.nbytes if sparse.issparse(part) else part.nbytes
+                self._n_bytes += _size_of(part)
+
+
+def _size_of(part: Any) -> int:
+    """In bytes; roughly, for a data frame or a list."""
+    if sparse.issparse(part):
+        return 2 * int(part.data.nbytes)
+    return part.nbytes if isinstance(part, np.ndarray) else 8 * math.prod(getattr(part, "shape", [len(part)]))
 
 
 def learner_weights(problem: Problem) -> Array | None:

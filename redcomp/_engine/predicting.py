@@ -23,10 +23,12 @@ def predict_in_chunks(
 ) -> Any:
     """The decoded answers. Each chunk is decoded at once, so that sparse output is never dense as a whole."""
     with off_the_cluster():
-        return _predict(root, X, want, decode, n_jobs)
+        return _predict(root, features, want, decode, n_jobs)
 
 
-def _predict(root: Fitted, X: Any, want: Want, decode: Callable[[Any], Any], n_jobs: int | None) -> Any:
+def _predict(
+    root: Fitted, features: Features, want: Want, decode: Callable[[Any], Any], n_jobs: int | None
+) -> Any:
     def answer(chunk: Features) -> Any:
         return decode(getattr(root.answer(chunk, want), want))
 

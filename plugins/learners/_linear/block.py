@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 from scipy import sparse, special
 
 from redcomp.plugin import Array, Block, Features, Prediction, Want
 
+from ..._shared.scores import to_distances
 from .._numeric import as_numeric
 
 
@@ -23,17 +26,14 @@ class LinearBlock(Block):
     def answer(self, features: Features, which: Array, want: Want) -> Prediction:
         is_whole = len(which) == len(self.intercepts) and (which[1:] > which[:-1]).all()
         columns = slice(None) if is_whole else which
-        X, weights, intercepts = (
-            as_numeric(features.matrix()),
-            self.weights[:, columns],
-            self.intercepts[columns],
-        )
+        X = as_numeric(features.matrix())
+        weights, intercepts = self.weights[:, columns], self.intercepts[columns]
         if not sparse.issparse(X) and 4 * X.shape[1] < min(X.shape[0], len(which)):
             # With so few features, adding intercepts afterwards would cost half as much as the product.
             outputs = np.column_stack([X, np.ones(len(X))]) @ np.vstack([weights, intercepts])
         else:
             outputs = X @ weights + intercepts
-        return self._prediction(outputs, want)
+        return self._prediction(outputs, columns, want)
 
     def answer_each(self, features: Features, which: Array, want: Want) -> Array:
         X = as_numeric(features.matrix())
@@ -42,12 +42,14 @@ class LinearBlock(Block):
             outputs = np.bincount(rows, X.data * self.weights[X.indices, which[rows]], len(which))
         else:
             outputs = np.einsum("ij,ji->i", X, self.weights[:, which])
-        answers: Array = getattr(self._prediction(outputs + self.intercepts[which], want), want)
+        answers: Array = getattr(self._prediction(outputs + self.intercepts[which], which, want), want)
         return answers
 
-    def _prediction(self, outputs: Array, want: Want) -> Prediction:
+    def _prediction(self, outputs: Array, which: Any, want: Want) -> Prediction:
         if not self.is_classifier:
             return Prediction(labels=outputs)
+        if want == "distances":
+            return Prediction(distances=to_distances(outputs, np.linalg.norm(self.weights[:, which], axis=0)))
         if want == "probabilities":
             return Prediction(probabilities=special.expit(outputs))
         return Prediction(labels=outputs > 0, scores=outputs)
