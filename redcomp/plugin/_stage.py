@@ -50,6 +50,9 @@ class Stage:
     makes: ClassVar[tuple[str, ...]] = ()
     """What it can answer with whatever it gets."""
 
+    variants: ClassVar[tuple[str, ...]] = ()
+    """Arguments as text, such as "draws=2", with which `redcomp.testing.check_stage` also tries it."""
+
     @property
     def needs(self) -> str:
         """What it must get from below: "labels", "scores", "probabilities", "distances" or "weights"."""
