@@ -25,7 +25,7 @@ class CostSensitive(Multiclass):
     costs: tuple[tuple[Annotated[float, Range(0)], ...], ...] | None = None
 
     name = "costsensitive"
-    defaults = ("filter_tree",)
+    defaults = ("filter_tree", "csoaa")
 
     def __post_init__(self) -> None:
         if self.classes is not None and len(set(map(str, self.classes))) != len(self.classes):

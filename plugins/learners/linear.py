@@ -4,12 +4,14 @@ from redcomp.plugin import Batch, Block, Learner
 
 
 class _Linear(Learner):
-    """A learner whose two-class leaves are fitted together and answer as one matrix product."""
+    """A learner whose leaves of the kinds in `fuses` are fitted together, and answer as one product."""
+
+    fuses: tuple[str, ...] = ("binary",)
 
     def fit_batch(self, batch: Batch) -> Block | None:
         from ._linear.fit import fit_linear
 
-        return fit_linear(batch) if batch.kind.name == "binary" else None
+        return fit_linear(batch) if batch.kind.name in self.fuses else None
 
 
 class Logistic(_Linear):
@@ -24,11 +26,24 @@ class LinearSvm(_Linear):
     """A linear support vector machine."""
 
     name = "linear_svm"
-    estimators = dict.fromkeys(["binary", "multiclass"], "sklearn.svm.LinearSVC")
+    estimators = dict.fromkeys(["binary", "multiclass"], "sklearn.svm.LinearSVC") | {
+        "regression": "sklearn.svm.LinearSVR"
+    }
 
 
 class Ridge(_Linear):
     """Least squares with a penalty on the coefficients."""
 
     name = "ridge"
-    estimators = dict.fromkeys(["binary", "multiclass"], "sklearn.linear_model.RidgeClassifier")
+    fuses = ("binary", "regression")
+    estimators = dict.fromkeys(["binary", "multiclass"], "sklearn.linear_model.RidgeClassifier") | {
+        "regression": "sklearn.linear_model.Ridge"
+    }
+
+
+class LeastSquares(Learner):
+    """Least squares with no penalty."""
+
+    name = "linear"
+    aliases = ("least_squares", "ols")
+    estimators = dict.fromkeys(["regression"], "sklearn.linear_model.LinearRegression")

@@ -9,7 +9,7 @@ class Knn(Learner):
     name = "knn"
     estimators = dict.fromkeys(
         ["binary", "multiclass", "multilabel"], "sklearn.neighbors.KNeighborsClassifier"
-    )
+    ) | {"regression": "sklearn.neighbors.KNeighborsRegressor"}
 
 
 class NaiveBayes(Learner):
@@ -23,4 +23,6 @@ class Mlp(Learner):
     """A multi-layer perceptron."""
 
     name = "mlp"
-    estimators = dict.fromkeys(["binary", "multiclass", "multilabel"], "sklearn.neural_network.MLPClassifier")
+    estimators = dict.fromkeys(
+        ["binary", "multiclass", "multilabel"], "sklearn.neural_network.MLPClassifier"
+    ) | {"regression": "sklearn.neural_network.MLPRegressor"}

@@ -7,9 +7,11 @@ class Svm(Learner):
     """A support vector machine with a kernel, by default the radial one."""
 
     name = "svm"
-    estimators = dict.fromkeys(["binary", "multiclass"], "sklearn.svm.SVC")
+    estimators = dict.fromkeys(["binary", "multiclass"], "sklearn.svm.SVC") | {
+        "regression": "sklearn.svm.SVR"
+    }
 
     def fit_batch(self, batch: Batch) -> Block | None:
         from ._kernel.fit import fit_kernel
 
-        return fit_kernel(batch) if batch.kind.name == "binary" else None
+        return fit_kernel(batch) if batch.kind.name in ("binary", "regression") else None

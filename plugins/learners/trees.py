@@ -10,7 +10,9 @@ class Tree(Learner):
 
     name = "tree"
     aliases = ("decision_tree", "cart")
-    estimators = dict.fromkeys(["binary", "multiclass", "multilabel"], "sklearn.tree.DecisionTreeClassifier")
+    estimators = dict.fromkeys(
+        ["binary", "multiclass", "multilabel"], "sklearn.tree.DecisionTreeClassifier"
+    ) | {"regression": "sklearn.tree.DecisionTreeRegressor"}
 
 
 class Id3(Learner):
@@ -30,11 +32,13 @@ class Forest(Learner):
     aliases = ("random_forest", "rf")
     estimators = dict.fromkeys(
         ["binary", "multiclass", "multilabel"], "sklearn.ensemble.RandomForestClassifier"
-    )
+    ) | {"regression": "sklearn.ensemble.RandomForestRegressor"}
 
 
 class Hgb(Learner):
     """Gradient-boosted trees on histograms."""
 
     name = "hgb"
-    estimators = dict.fromkeys(["binary", "multiclass"], "sklearn.ensemble.HistGradientBoostingClassifier")
+    estimators = dict.fromkeys(
+        ["binary", "multiclass"], "sklearn.ensemble.HistGradientBoostingClassifier"
+    ) | {"regression": "sklearn.ensemble.HistGradientBoostingRegressor"}

@@ -18,7 +18,16 @@ from .kernels import KERNELS, as_double, gamma_for, kernel_of
 from .shared import fit_shared, machine_of
 
 _KERNEL_PARAMETERS = ("kernel", "gamma", "degree", "coef0")
-_SOLVER_PARAMETERS = ("C", "class_weight", "tol", "max_iter", "shrinking", "cache_size", "random_state")
+_SOLVER_PARAMETERS = (
+    "C",
+    "epsilon",
+    "class_weight",
+    "tol",
+    "max_iter",
+    "shrinking",
+    "cache_size",
+    "random_state",
+)
 _FEWEST_LEAVES = 3  # the first is fitted alone, and with fewer that would only keep a worker waiting
 
 

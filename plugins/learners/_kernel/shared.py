@@ -26,9 +26,9 @@ def fit_shared(estimator: Any, X: Any, leaves: Sequence[LeafData]) -> list[Machi
         matrix = kernel_matrix(kernel_of(estimator), X, gamma)
         if not np.isfinite(matrix.sum()):
             return []
-    solver = clone(estimator).set_params(
-        kernel="precomputed", random_state=0
-    )  # only probabilities use a seed
+    solver = clone(estimator).set_params(kernel="precomputed")
+    if "random_state" in solver.get_params():
+        solver.set_params(random_state=0)  # only a classifier's probabilities use a seed
     with config_context(assume_finite=True):
         return [
             machine_of(solver.fit(matrix, leaf.y, sample_weight=_own_weights(leaf)), leaf, gamma)

@@ -1,0 +1,54 @@
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from itertools import combinations
+from typing import Any
+
+from redcomp.plugin import (
+    Array,
+    Evidence,
+    Guarantee,
+    Number,
+    Prediction,
+    Predictions,
+    Problem,
+    Stage,
+    Want,
+    formula,
+    hookimpl,
+)
+
+from .._shared.bounds import cost_range
+from .._shared.games import game
+from .._shared.pairs import most_wins
+
+
+@dataclass(frozen=True)
+class Pairwise(Stage):
+    """One game per pair of classes: which is cheaper? Most wins decides; scores break ties.
+
+    Lin (2014), Reduction from cost-sensitive multiclass classification to one-versus-one binary
+    classification.
+    """
+
+    name, source, target = "pairwise", "costsensitive", "asymmetric"
+    aliases = ("csovo",)
+
+    @hookimpl
+    def transform_data(self, problem: Problem) -> Iterator[Problem]:
+        return all_games(problem, problem.y)
+
+    @hookimpl
+    def transform_prediction(self, predictions: Predictions, problem: Problem, want: Want) -> Prediction:
+        return most_wins(predictions, problem.n_classes, want)
+
+    @hookimpl
+    def guarantee(self, k: Number, facts: Mapping[str, Any], evidence: Evidence | None) -> Guarantee:
+        # The most is at stake when half of the classes are cheap and half are dear.
+        games = k - 1 if facts.get("zero_one") else formula("⌊{}²/4⌋", lambda k: k * k // 4, k)
+        mass = games * cost_range(evidence)
+        return Guarantee.linear(mass, consistent=True, mass=mass, models=k * (k - 1) / 2)
+
+
+def all_games(problem: Problem, costs: Array) -> Iterator[Problem]:
+    for (i, first), (j, second) in combinations(enumerate(problem.classes), 2):
+        yield game(problem, costs[:, i], costs[:, j], f"{first} or {second}")

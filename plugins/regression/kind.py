@@ -1,0 +1,96 @@
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from redcomp.plugin import Array, Kind, Prediction, Problem, State, Want
+
+
+@dataclass(frozen=True)
+class Regression(Kind):
+    """A number for each row, judged by squared error."""
+
+    name = "regression"
+    defaults: ClassVar[tuple[str, ...]] = ("costing",)
+    default_learner = "ridge"
+    losses = ("rmse", "mae")
+
+    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
+        return problem.derive(y=self._as_numbers(y))
+
+    def offers(self, below: frozenset[str]) -> frozenset[str]:
+        return frozenset({"labels"})
+
+    def update_tags(self, tags: Any) -> None:
+        from sklearn.utils import RegressorTags
+
+        tags.estimator_type = "regressor"
+        tags.regressor_tags = RegressorTags()
+        tags.target_tags.required = True
+
+    def metrics(
+        self,
+        y: Any,
+        predicted: Prediction,
+        encoding: State,
+        weight: Array | None,
+        metadata: Mapping[str, Any],
+    ) -> dict[str, float]:
+        from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_error
+
+        truth = self._as_numbers(y)
+        measures = {"r2": r2_score, "rmse": root_mean_squared_error, "mae": mean_absolute_error}
+        return {
+            name: float(measure(truth, predicted.labels, sample_weight=weight))
+            for name, measure in measures.items()
+        }
+
+    def read_targets(self, columns: Any) -> Any:
+        if columns.shape[1] != 1:
+            raise ValueError(f"{self.name} takes one target column, but got {columns.shape[1]}")
+        return self._finite(columns.iloc[:, 0].to_numpy(), f"the column {columns.columns[0]!r}", first_row=1)
+
+    def adopt(self, problem: Problem) -> None:
+        problem.y, problem.classes = problem.y.astype(np.float64, copy=False), ()
+
+    @classmethod
+    def solved_by(cls, estimator: Any) -> bool:
+        from sklearn.utils import get_tags
+
+        tags = get_tags(estimator)
+        return bool(tags.estimator_type == "regressor" and tags.target_tags.single_output)
+
+    def ask_estimator(self, estimator: Any, X: Any, want: Want, n_classes: int) -> Array:
+        return np.asarray(estimator.predict(X), dtype=np.float64).ravel()
+
+    def _as_numbers(self, y: Any) -> Array:
+        from sklearn.utils import column_or_1d
+
+        values = np.asarray(y)
+        if values.dtype.kind == "c":
+            raise ValueError("Complex data not supported as targets")
+        if values.ndim == 2 and values.shape[1] == 1:
+            values = column_or_1d(values, warn=True)
+        if values.ndim != 1:
+            raise ValueError(
+                f"y should be a 1d array with one number for each row, but has shape {values.shape}"
+            )
+        return self._finite(values, "y", first_row=0)
+
+    def _finite(self, values: Array, what: str, first_row: int) -> Array:
+        import pandas as pd
+
+        if values.dtype.kind in "mM":
+            raise ValueError(f"{what} holds dates or times; turn them into numbers in the unit that you want")
+        is_bad = ~np.isfinite(pd.to_numeric(values, errors="coerce").astype(np.float64))
+        if is_bad.any():
+            row = int(is_bad.argmax())
+            cell = values[row : row + 1].tolist()[0]
+            found = "a missing value (NaN)" if pd.isna(cell) is True or cell == "" else repr(cell)
+            raise ValueError(
+                f"{self.name} takes finite numbers, but {what} has {found} in row {row + first_row}"
+            )
+        return values.astype(np.float64)
