@@ -30,7 +30,7 @@ def run(*command, cwd):
 def wheel(tmp_path_factory):
     """Built from a copy, since setuptools would pack whatever an earlier build left in the checkout."""
     source = tmp_path_factory.mktemp("source")
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
+    for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE"):
         shutil.copy(ROOT / name, source)
     for folder in FOLDERS.values():
         shutil.copytree(ROOT / folder, source / folder, ignore=shutil.ignore_patterns("__pycache__"))
@@ -55,12 +55,14 @@ def test_wheel_holds_every_source_file(wheel):
     expected = {
         f"{package}/{path.relative_to(ROOT / folder).as_posix()}"
         for package, folder in FOLDERS.items()
-        for pattern in ("*.py", "*.lark", "py.typed")
+        for pattern in ("*.py", "*.in", "*.lark", "py.typed")
         for path in (ROOT / folder).rglob(pattern)
+        if not path.is_relative_to(ROOT / "examples" / "third_party")
     }
     assert {"redcomp/py.typed", "redcomp_grammars/pipeline.lark"} <= expected
     with zipfile.ZipFile(wheel) as archive:
         assert expected - set(archive.namelist()) == set()
+        assert [name for name in archive.namelist() if "third_party" in name] == []
 
 
 @pytest.mark.parametrize("package", FOLDERS)
@@ -79,3 +81,57 @@ def test_evaluate_runs(scripts, tmp_path):
     arguments = ["evaluate", "ovo -> svm", "iris.csv", "--target", "target", "--json"]
     report = json.loads(run(scripts / "redcomp", *arguments, cwd=tmp_path))
     assert report["metrics"]["accuracy"] > 0.9
+
+
+MEANINGS = """
+from redcomp import PipelineError, parse
+from redcomp._registry import installed
+
+kinds = [entry.name for entry in installed().with_role("kind")]
+names = [entry.name for entry in installed().entries if entry.builtin]
+for text in [*names, *(f"{kind} -> {name}" for kind in kinds for name in names)]:
+    try:
+        print(text, "means", parse(text))
+    except PipelineError:
+        pass
+"""
+
+FUSED_AND_AUDITED = """
+from unittest.mock import patch
+from sklearn.datasets import load_digits
+from sklearn.linear_model import LogisticRegression
+from redcomp import Reduction, audit
+
+X, y = load_digits(return_X_y=True)
+X, fits = X / 16, {}
+for fuse in (False, True):
+    with patch.object(LogisticRegression, "fit", autospec=True, side_effect=LogisticRegression.fit) as fit:
+        model = Reduction("my_stage -> logistic", fuse=fuse).fit(X[:1000], y[:1000])
+    fits[fuse] = fit.call_count
+assert fits[False] == 10 and fits[True] <= 1, fits
+
+tags = [{"odd" if digit % 2 else "even", "big" if digit > 4 else "small"} for digit in y]
+model = Reduction("multilabel -> powerset -> my_stage -> boosting -> tree(max_depth=3)", random_state=0)
+assert model.fit(X[:300], tags[:300]).score(X[:300], tags[:300]) > 0.9
+
+model = Reduction("my_stage -> logistic").fit(X[:1000], y[:1000])
+report = audit(model, X[1000:], y[1000:])
+assert report.holds and 0 < report.loss <= report.bound < 1, report
+assert report.costliest[0].name.endswith(" or not"), report
+"""
+
+
+def test_a_new_plugin_installs_and_is_a_stage_like_any_other(scripts, tmp_path):
+    python, redcomp = scripts / "python", scripts / "redcomp"
+    before = run(python, "-c", MEANINGS, cwd=tmp_path).splitlines()
+    assert "multiclass -> binary means multiclass -> ovr -> binary(logistic)" in before
+
+    run(redcomp, "plugin", "new", "my-stage", cwd=tmp_path)
+    run(sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", "./my-stage", cwd=tmp_path)
+    (tmp_path / "my-stage" / "redcomp_my_stage.py").unlink()  # from here on, only the installed copy counts
+
+    listed = json.loads(run(redcomp, "list", "--json", cwd=tmp_path))["stages"]
+    assert [stage["name"] for stage in listed if stage["plugin"] == "redcomp_my_stage"] == ["my_stage"]
+    assert run(python, "-c", MEANINGS, cwd=tmp_path).splitlines() == before
+    run(python, "-c", FUSED_AND_AUDITED, cwd=tmp_path)
+    assert "2 passed" in run(python, "-m", "pytest", "-q", cwd=tmp_path / "my-stage")

@@ -1,0 +1,1 @@
+"""The files that `redcomp plugin new` fills in."""
