@@ -97,5 +97,5 @@ def _check_plain(value: Any, place: str) -> None:
         isinstance(value, int | float | str | np.generic | np.ndarray | None) or sparse.issparse(value)
     ):
         raise StageCheckError(
-            f"{place} is a {type(value).__name__}; keep only numbers, text, arrays, and lists or dicts of them"
+            f"{place} is a {type(value).__name__}; keep numbers, text, arrays, and lists or dicts of them"
         )
