@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import clone
 
+from ._audit import Audit, audit
 from ._estimator import Reduction
 from ._files import Dataset, Preparation
 from .plugin import Kind
@@ -34,6 +35,10 @@ class PreparedModel:
         return self.model._metrics(
             X, test.y, test.weight, test.metadata, ("labels", "scores", "probabilities")
         )
+
+    def audit(self, test: Dataset) -> Audit:
+        X = self.preparation.transform(test.columns)
+        return audit(self.model, X, test.y, test.weight, **test.metadata)
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,8 @@ from typing import Annotated
 
 import typer
 
+from . import plugin
+from .audit import audit
 from .evaluate import evaluate
 from .example import example
 from .explain import explain
@@ -26,6 +28,8 @@ app.command()(example)
 app.command("list")(list_names)
 app.command()(explain)
 app.command()(evaluate)
+app.command()(audit)
+app.add_typer(plugin.app, name="plugin")
 
 
 def _show_version(wanted: bool) -> None:

@@ -25,6 +25,10 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     Console().print(table)
 
 
+def figure(value: float) -> str:
+    return f"{value:,.1f}" if abs(value) >= 1000 else f"{value:#.4g}"
+
+
 def first_line(docstring: str | None) -> str:
     return (docstring or "").strip().partition("\n")[0]
 

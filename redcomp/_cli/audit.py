@@ -1,0 +1,78 @@
+"""`redcomp audit`."""
+
+from typing import TYPE_CHECKING
+
+import typer
+
+from . import options
+from .output import figure, print_json, print_table
+from .scheduler import connected
+from .training import Training, trains
+
+if TYPE_CHECKING:
+    from .._audit import Audit
+
+_BROKEN = 1
+_SUB_PROBLEMS_SHOWN = 10
+
+
+@trains
+def audit(
+    pipeline: options.Pipeline, training: Training, test: options.Test = None, as_json: options.Json = False
+) -> None:
+    """Check each stage's bound on held-out rows, and show where the loss arises.
+
+    Without --test, a fifth of DATA is held out. The exit status is 1 if a bound fails.
+    """
+    from .._evaluation import PreparedModel, split_into_folds
+    from .._language import parse
+
+    plan = parse(pipeline)
+    train, held_out = training.read(plan._kind, test)
+    declared = plan._kind.declare(train.y)
+    if held_out is None:
+        train, held_out = next(split_into_folds(train, plan._kind, options.DEFAULT_FOLDS, training.seed))
+    with connected(training.scheduler):
+        found = PreparedModel.fit(training.model(pipeline), train, declared).audit(held_out)
+    if as_json:
+        print_json(
+            {
+                "pipeline": str(plan),
+                **vars(found),
+                "stages": [stage._asdict() for stage in found.stages],
+                "costliest": [sub_problem._asdict() for sub_problem in found.costliest],
+                "n_rows": len(train),
+                "n_test_rows": len(held_out),
+                "seed": training.seed,
+            }
+        )
+    else:
+        print(f"{plan}\ntrained on {len(train):,} rows, audited on {len(held_out):,}\n")
+        _print_report(found)
+    if found.holds is False:
+        raise typer.Exit(_BROKEN)
+
+
+def _print_report(found: "Audit") -> None:
+    rows = [
+        (
+            s.stage,
+            f"{figure(s.loss)} {s.measure}",
+            f"{figure(s.loss_below)} {s.measure_below}",
+            "none" if s.bound is None else figure(s.bound),
+            {True: "yes", False: "FAILS", None: "unknown"}[s.holds],
+        )
+        for s in found.stages
+    ]
+    if rows:
+        print_table(("stage", "loss above", "loss below", "bound", "holds"), rows)
+        print()
+    bound = "no bound" if found.bound is None else f"bound {figure(found.bound)}"
+    verdict = {True: " Every bound holds.", False: " A bound FAILS.", None: ""}[found.holds]
+    print(f"The whole stack: {found.measure} {figure(found.loss)}, {bound}.{verdict}")
+    if found.unseen:
+        print(f"Both include the {found.unseen:.1%} of test rows whose class training never saw.")
+    if shown := found.costliest[:_SUB_PROBLEMS_SHOWN]:
+        print(f"\nThe costliest sub-problems, of {len(found.costliest):,} with any loss:")
+        for each in shown:
+            print(f"  {each} ({each.share:.1%} of the loss below {each.stage})")

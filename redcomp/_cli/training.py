@@ -1,0 +1,74 @@
+"""What the commands that train share: their options, declared once, and the reading of their files."""
+
+import functools
+import inspect
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from . import options
+
+if TYPE_CHECKING:
+    from .._estimator import Reduction
+    from .._files import Dataset
+    from ..plugin import Kind
+
+_METADATA = ("cost",)
+"""The options that name a column for the keyword of `fit` with the same name."""
+
+
+@dataclass(frozen=True)
+class Training:
+    """Each field is an argument or option of every command marked with `trains`."""
+
+    data: options.Data
+    target: options.Target = None
+    labels: options.Labels = None
+    drop: options.Drop = None
+    categorical: options.Categorical = None
+    weight: options.Weight = None
+    cost: options.Cost = None
+    seed: options.Seed = options.DEFAULT_SEED
+    jobs: options.Jobs = 1
+    scheduler: options.Scheduler = None
+
+    def __post_init__(self) -> None:
+        if self.jobs == 0:
+            raise ValueError("--jobs takes a count of at least 1, or -1 for every core")
+
+    def read(self, kind: "Kind", test: Path | None = None) -> "tuple[Dataset, Dataset | None]":
+        """The rows of DATA, and those of the test file if there is one."""
+        from .._files import Roles, read_dataset, read_table
+
+        metadata = {name: column for name in _METADATA if (column := getattr(self, name)) is not None}
+        roles = Roles(
+            self.target or (), self.labels, self.drop or (), self.categorical or (), self.weight, metadata
+        )
+        train = read_dataset(read_table(self.data), roles, kind)
+        return train, None if test is None else read_dataset(read_table(test), roles, kind, like=train)
+
+    def model(self, pipeline: str) -> "Reduction":
+        from .._estimator import Reduction
+
+        return Reduction(pipeline, n_jobs=self.jobs, random_state=self.seed, verbose=sys.stderr.isatty())
+
+
+def trains(command: Callable[..., None]) -> Callable[..., None]:
+    """Show Typer the fields of `Training` in place of the command's parameter `training`."""
+    shared = inspect.signature(Training).parameters
+    parameters = [
+        each.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+        for own in inspect.signature(command, eval_str=True).parameters.values()
+        for each in (shared.values() if own.name == "training" else [own])
+    ]
+
+    @functools.wraps(command)
+    def expanded(**values: Any) -> None:
+        training = Training(**{name: values.pop(name) for name in shared})
+        command(training=training, **values)
+
+    expanded.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    expanded.__annotations__ = {each.name: each.annotation for each in parameters}
+    return expanded
