@@ -48,3 +48,23 @@ def test_tuning():
     result = run("tuning")
     assert str(result["search"].best_estimator_.plan_).endswith("svm(C=10))")
     assert result["accuracy"] > 0.95
+
+
+def test_guarantees():
+    result = run("guarantees")
+    factors = {route: promised.error.factor for route, promised in result["guarantees"].items()}
+    expected = {"ovr": 10, "woa(decode=random)": 5.4, "ovo": 9, "ecoc(decode=hamming)": 3.75, "dichotomy": 4}
+    assert {route: factors[route] for route in expected} == pytest.approx(expected)
+    assert result["guarantees"]["zero_one -> filter_tree"].regret.factor == 4
+    audits = result["audits"]
+    assert all(found.holds and found.loss < 0.2 for found in audits.values())
+    assert audits["ovo"].loss < audits["ecoc(decode=hamming)"].loss
+
+
+def test_no_majority():
+    result = run("no_majority")
+    for route in ("ovr(decode=random)", "ecoc(decode=hamming)"):
+        assert result["regret"][route] == pytest.approx(1 / 15, abs=0.01)
+        assert result["consistent"][route] is False
+    for route in ("ovo", "zero_one -> filter_tree"):
+        assert (result["regret"][route], result["consistent"][route]) == (0, True)
