@@ -11,6 +11,7 @@ from sklearn.datasets import make_blobs
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.multiclass import OneVsOneClassifier as Ovo
 from sklearn.multiclass import OneVsRestClassifier as Ovr
+from sklearn.multiclass import OutputCodeClassifier as Ecoc
 from sklearn.svm import SVC, LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 from sklearn.utils.parallel import Parallel, delayed
@@ -41,6 +42,8 @@ CASES = [
     Case("letter", "ovo -> logistic", Ovo(LogisticRegression()), fit=15, predict=30, predict_one=300),
     Case("letter", "ovr -> logistic", Ovr(LogisticRegression()), fit=5),
     Case(Generated(20_000, 256, 100), "ovr -> logistic", Ovr(LogisticRegression()), fit=12),
+    # A code size of 1.2 gives 31 models for 26 classes, as the Hadamard code does.
+    Case("letter", "ecoc -> logistic", Ecoc(LogisticRegression(), code_size=1.2, random_state=0), fit=5),
     Case("bibtex", "relevance -> logistic", Ovr(LogisticRegression()), fit=3.5),
     Case("letter", "ovr -> svm(C=10)", Ovr(SVC(C=10)), fit=0.95, predict=10),
     Case(Generated(6000, 256, 26), "ovr -> svm(C=10)", Ovr(SVC(C=10)), fit=2.5),

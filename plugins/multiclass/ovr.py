@@ -1,30 +1,22 @@
-from collections.abc import Iterator
 from dataclasses import dataclass
 
-from redcomp.plugin import Guarantee, Number, Prediction, Predictions, Problem, Stage, Want, hookimpl
+from redcomp.plugin import Evidence, Guarantee, Number, hookimpl
 
-from .._shared.scores import normalise
+from .._shared.against_all import AgainstAll
 
 
 @dataclass(frozen=True)
-class OneVsRest(Stage):
-    """One binary problem per class: is it this class or not? The highest score wins."""
+class OneVsRest(AgainstAll):
+    """One binary problem per class: is it this class or not? The highest score wins.
 
-    name, source, target, needs = "ovr", "multiclass", "binary", "scores"
+    `decode=distance` compares the distances to linear models' boundaries instead. `decode=random` picks
+    among the classes that answer yes, or among all if none does; equal rows get the same pick.
+    `shared=true` trains one model for all classes, on rows of the form (x, class).
+    """
+
+    name, source, target = "ovr", "multiclass", "binary"
     aliases = ("oaa", "ova", "one_vs_rest", "one_vs_all", "one_against_all")
-    gives = ("scores", "probabilities")
 
     @hookimpl
-    def transform_data(self, problem: Problem) -> Iterator[Problem]:
-        for c, name in enumerate(problem.classes):
-            yield problem.derive(y=problem.y == c, name=f"{name} or not")
-
-    @hookimpl
-    def transform_prediction(self, predictions: Predictions, want: Want) -> Prediction:
-        if want == "probabilities":
-            return Prediction(probabilities=normalise(predictions.probabilities))
-        return Prediction(scores=predictions.scores)
-
-    @hookimpl
-    def guarantee(self, k: Number) -> Guarantee:
-        return Guarantee.linear(k, consistent=False, mass=k, models=k)
+    def guarantee(self, k: Number, evidence: Evidence | None) -> Guarantee:
+        return self.claims(k, evidence, surely=k, on_average=k - 1, mass=k)

@@ -86,7 +86,10 @@ class _Resolver:
         checks.check_expectations(self.names.registry, hop, inlet.carried, call.span)
         step = self._stage(links[0], inlet)
         if rest or learner:
-            step.below = self._chain(rest, learner, self._outlet(hop, inlet))
+            outlet = self._outlet(hop, inlet)
+            # With its parameters a stage may add more than its class declares.
+            outlet = outlet._replace(carried=outlet.carried | set(step.stage.adds))
+            step.below = self._chain(rest, learner, outlet)
         below = frozenset.intersection(*(s.offers for s in ([step.below] if step.below else step.branches)))
         step.offers = step.stage.offers(below) & below if step.passes_through else step.stage.offers(below)
         checks.check_needs(self.names.registry, step, call.span)

@@ -10,6 +10,7 @@ from scipy import sparse
 
 from redcomp.plugin import Array, Block, Features, Prediction, Want
 
+from ..._shared.scores import to_distances
 from .kernels import CHUNK_CELLS, Comparer, Kernel, as_double
 
 _ROWS_PER_PRODUCT = 64  # fewer would starve the matrix product
@@ -56,14 +57,25 @@ class KernelBlock(Block):
         outputs = self._sums(as_double(features.matrix()), which) + self.intercepts[which]
         if not self.is_classifier:
             return Prediction(labels=outputs)
+        if want == "distances":
+            return Prediction(distances=to_distances(outputs, self._norms(which)))
         return Prediction(labels=outputs >= 0, scores=outputs)  # libsvm gives a tie to the second class
+
+    def _vectors(self) -> Any:
+        is_sparse = isinstance(self.table, tuple)
+        return sparse.csr_array(self.table, shape=self.table_shape) if is_sparse else self.table
+
+    def _norms(self, which: Array) -> Array:
+        """‖w‖ of each leaf, under the linear kernel."""
+        coefficients, _, vectors = self._terms(which)
+        w = coefficients @ self._vectors()[vectors]
+        norms: Array = np.sqrt((w * w).sum(axis=1))
+        return norms
 
     def _sums(self, X: Any, which: Array) -> Array:
         coefficients, gammas, vectors = self._terms(which)
         used, places = _renumber(vectors, self.table_shape[0])
-        table = self.table
-        if isinstance(table, tuple):
-            table = sparse.csr_array(table, shape=self.table_shape)
+        table = self._vectors()
         kernel = Kernel(self.kernel, self.degree, self.coef0)
         comparer = Comparer(kernel, table[used], gammas.max(initial=0))
         has_one_gamma = (

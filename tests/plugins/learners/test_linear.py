@@ -142,9 +142,9 @@ def test_a_descent_asks_only_the_nodes_on_the_path(monkeypatch):
     model = Reduction("multiclass -> filter_tree -> logistic", random_state=0).fit(X, y)
     cells = []
 
-    def counted(self, outputs, want, original=LinearBlock._prediction):
+    def counted(self, outputs, which, want, original=LinearBlock._prediction):
         cells.append(outputs.size)
-        return original(self, outputs, want)
+        return original(self, outputs, which, want)
 
     monkeypatch.setattr(LinearBlock, "_prediction", counted)
     model.predict(X)
