@@ -26,6 +26,7 @@ class Costing(Stage):
     draws: Annotated[int, Range(1)] = 11
 
     name, source, target = "costing", "asymmetric", "binary"
+    variants = ("draws=4",)
     aliases = ("rejection_sampling",)
     removes = ("costs", "class_costs")
     gives = ("scores", "probabilities")

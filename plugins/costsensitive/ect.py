@@ -33,6 +33,7 @@ class ErrorCorrectingTournament(Stage):
 
     m: Annotated[int, Range(1)] = 2
 
+    variants = ("m=1", "m=3")
     name, source, target = "ect", "costsensitive", "asymmetric"
     aliases = ("error_correcting_tournament",)
     gives = ()

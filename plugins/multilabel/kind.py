@@ -120,9 +120,18 @@ class Multilabel(Kind):
         return "Hamming loss" if self.loss == "hamming" else "subset loss"
 
     def row_losses(self, problem: Problem, prediction: Prediction) -> Array:
+        if prediction.labels is None:
+            brier: Array = ((prediction.probabilities - problem.y.toarray()) ** 2).mean(axis=1)
+            return brier
         wrong = (problem.y != sparse.csr_array(prediction.labels)).sum(axis=1)
         losses: Array = wrong / problem.n_classes if self.loss == "hamming" else wrong > 0
         return losses
+
+    def unseen(self, y: Any, encoding: State) -> Array | None:
+        if self.loss == "hamming":  # it is a share of the labels that the model knows
+            return None
+        has_new_label: Array = _forms.to_matrix(y, encoding)[:, len(encoding["classes"]) :].sum(axis=1) > 0
+        return has_new_label
 
     def combined_guarantee(self, n_models: Number, k: Number) -> Guarantee:
         per_label = plurality_guarantee(n_models, 2)

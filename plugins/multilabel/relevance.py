@@ -30,4 +30,4 @@ class Relevance(Stage):
     @hookimpl
     def guarantee(self, k: Number, kind: Multilabel) -> Guarantee:
         is_hamming = kind.loss == "hamming"
-        return Guarantee.linear(1 if is_hamming else k, consistent=is_hamming, mass=k, models=k)
+        return Guarantee.linear(1 if is_hamming else k, consistent=is_hamming, mass=k, models=k, relays=True)

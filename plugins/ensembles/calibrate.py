@@ -1,0 +1,90 @@
+from dataclasses import dataclass
+from typing import Annotated, Literal
+
+import numpy as np
+from scipy import sparse
+
+from redcomp.plugin import (
+    Array,
+    Guarantee,
+    Kind,
+    Prediction,
+    Predictions,
+    Problem,
+    Range,
+    Rounds,
+    Stage,
+    State,
+    Want,
+    hookimpl,
+)
+
+from .._shared.classification import stratified_folds
+from .._shared.scores import normalise, one_hot
+from ._curves import apply_curve, fit_curve
+
+
+@dataclass(frozen=True)
+class Calibrate(Stage):
+    """Turn scores into probabilities, by a curve for each class fitted to held-out scores from `folds` folds.
+
+    Labels and scores stay those of one model trained on all rows, so the likeliest class can differ from
+    the predicted one.
+
+    Platt (1999), Probabilistic outputs for support vector machines; Zadrozny and Elkan (2002), Transforming
+    classifier scores into accurate multiclass probability estimates.
+    """
+
+    method: Literal["sigmoid", "isotonic"] = "sigmoid"
+    folds: Annotated[int, Range(2)] = 5
+
+    name, source, target, needs = "calibrate", "any", "same", "scores"
+    makes = ("probabilities",)
+
+    @classmethod
+    def accepts(cls, kind: type[Kind]) -> bool:
+        return kind.name in ("binary", "multiclass", "multilabel")
+
+    @hookimpl
+    def transform_data(self, problem: Problem, kind: Kind, state: State, replay: bool) -> Rounds:
+        yield problem.derive()
+        if replay:
+            return
+        truth = _indicators(problem, kind)
+        scores = np.zeros(truth.shape)
+        if problem.n_rows > 1:
+            strata = truth @ np.arange(1, truth.shape[1] + 1)
+            seed = int(problem.rng.integers(2**32))
+            splits = stratified_folds(strata, min(self.folds, problem.n_rows), seed)
+            models = yield (problem.derive(rows=train, keep=False) for train, _ in splits)
+            for model, (_, test) in zip(models, splits, strict=True):
+                scores[test] = (yield model.ask(problem.derive(rows=test), "scores")).reshape(len(test), -1)
+        mean_cost = 1 if problem.cost is None else np.average(problem.cost, weights=problem.weight)
+        weight = problem.importance / mean_cost
+        columns = zip(scores.T, truth.T, strict=True)
+        state["curves"] = [fit_curve(self.method, score, is_yes, weight) for score, is_yes in columns]
+
+    @hookimpl
+    def transform_prediction(
+        self, predictions: Predictions, kind: Kind, state: State, want: Want
+    ) -> Prediction:
+        if want != "probabilities":
+            scores = predictions.scores[:, 0] if want == "scores" else None
+            return Prediction(predictions.labels[:, 0], scores)
+        scores = predictions.scores[:, 0]
+        columns = zip(state["curves"], np.atleast_2d(scores.T), strict=True)
+        p = np.column_stack([apply_curve(self.method, curve, score) for curve, score in columns])
+        return Prediction(
+            probabilities=normalise(p) if kind.name == "multiclass" else p.reshape(scores.shape)
+        )
+
+    @hookimpl
+    def guarantee(self) -> Guarantee:
+        return Guarantee.linear(1, consistent=True, mass=1, models=self.folds + 1, asked=1, relays=True)
+
+
+def _indicators(problem: Problem, kind: Kind) -> Array:
+    """A column of yes or no for each column of scores."""
+    if sparse.issparse(problem.y):
+        return np.asarray(problem.y.toarray())
+    return one_hot(problem.y, problem.n_classes) if kind.name == "multiclass" else problem.y[:, None]
