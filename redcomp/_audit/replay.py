@@ -117,7 +117,7 @@ def _for_loss(claims: Guarantee, of: Want) -> Guarantee:
 def _answer_used(model: Node, claims: Guarantee, of: Want) -> Want:
     if claims.error and claims.error.of == "probabilities":
         return "probabilities"
-    if model.step.passes_through and of == "scores":
+    if (model.step.passes_through or claims.relays) and of != "probabilities":
         return of
     return "scores" if model.step.stage.needs in ("scores", "distances") else "labels"
 

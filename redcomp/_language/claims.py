@@ -16,12 +16,15 @@ def claims_of(
     try:
         claims: Guarantee | None = step.hook.guarantee(k=k, kind=step.kind, facts=facts, evidence=evidence)
     except TypeError:
-        if not isinstance(k, Symbolic):
+        if not _has_unknown((k, *facts.values())):
             raise
-        return Guarantee(
-            note="it depends on the number of classes"
-        )  # the stage did more than arithmetic on k
+        # The stage did more than arithmetic on a stand-in.
+        return Guarantee(note="it depends on the number of classes")
     return claims or Guarantee()
+
+
+def _has_unknown(value: Any) -> bool:
+    return any(map(_has_unknown, value)) if isinstance(value, tuple | list) else isinstance(value, Symbolic)
 
 
 def facts_below(

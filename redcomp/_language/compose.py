@@ -55,11 +55,7 @@ def compose(top: Step, n_classes: int | None) -> StackGuarantee:
     if n_classes is not None and top.kind.fixed_classes not in (None, n_classes):
         raise ValueError(f"{top.kind_name} has {top.kind.fixed_classes} classes, not {n_classes}")
     stack = _Stack(top, formula("k") if n_classes is None else int(n_classes))
-    verdicts = [stack.claims[step].consistent for step in stack.deciding(top)]
-    consistent = False if False in verdicts else None if None in verdicts else True
-    stack.notes += [
-        f"{s.id} is inconsistent" for s in stack.deciding(top) if stack.claims[s].consistent is False
-    ]
+    consistent = stack.consistency(top, "labels")
     error = stack.bound(top, "error", "labels")
     regret = None if consistent is False else stack.bound(top, "regret", "labels")
     stack.notes += [f"{step.id}: {claims.note}" for step, claims in stack.claims.items() if claims.note]
@@ -89,11 +85,26 @@ class _Stack:
                 k_below = k if claims.classes is None else claims.classes
                 self._collect(child, k_below, facts_below(step, child, facts, claims))
 
-    def deciding(self, step: Step) -> list[Step]:
-        """The stages whose answers reach the top, which leaves out those of side branches."""
+    def consistency(self, step: Step, of: Literal["labels", "probabilities"]) -> bool | None:
+        """Of the answer that the stage above uses: the best labels do not make the best probabilities."""
         if isinstance(step, LearnerStep):
-            return []
-        return [step, *(below for child in pooled_steps(step) for below in self.deciding(child))]
+            return True
+        claims = self.claims[step] if of == "labels" else self.claims[step].brier or Guarantee()
+        own = claims.consistent
+        if own is None and of == "probabilities" and claims.regret and claims.regret.is_linear:
+            own = True
+        if own is False:
+            self.notes.append(f"{step.id} is inconsistent")
+        if not step.hook.guarantee.get_hookimpls():
+            self.notes.append(f"{step.id}'s guarantee is unknown")
+        if stated := claims.regret or claims.error:
+            of = stated.of
+        elif step.stage.needs == "probabilities":
+            of = "probabilities"
+        elif "probabilities" in step.stage.makes:
+            of = "labels"
+        verdicts = [own, *(self.consistency(child, of) for child in pooled_steps(step))]
+        return False if False in verdicts else None if None in verdicts else True
 
     def bound(
         self, step: Step, measure: Literal["error", "regret"], of: Literal["labels", "probabilities"]
@@ -106,7 +117,8 @@ class _Stack:
             if not step.hook.guarantee.get_hookimpls():
                 self.notes.append(f"{step.id}'s guarantee is unknown")
             elif of == "probabilities":
-                self.notes.append(f"{step.id} has no bound on the Brier loss, which the stage above needs")
+                what = "Brier loss" if measure == "error" else "Brier regret"
+                self.notes.append(f"{step.id} has no bound on the {what}, which the stage above needs")
             elif not self.claims[step].note:
                 self.notes.append(f"{step.id} has no bound on its {measure}")
             return None
@@ -120,7 +132,7 @@ class _Stack:
 
     def _pool(self, step: Step, branches: list[_Composed]) -> _Composed | None:
         """Bound the mean rate of branches of equal mass by the pooled rate of all their leaves."""
-        if all(branch == branches[0] for branch in branches):
+        if len(branches) == 1 or (branches[0].mass is not None and len(set(branches)) == 1):
             return branches[0]
         if any(branch.mass is None or branch.bound.of != branches[0].bound.of for branch in branches):
             self.notes.append(f"the losses of {step.id}'s branches cannot be pooled")

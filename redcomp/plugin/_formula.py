@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import itertools
+import re
 from collections.abc import Callable, Mapping
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -72,7 +74,7 @@ class Symbolic:
 
     def _factors(self, number: float, sign: int) -> list[str]:
         powers = {name: power * sign for name, power in self.powers.items() if power * sign > 0}
-        named = [name + {1: "", 2: "²"}.get(power, f"^{power}") for name, power in powers.items()]
+        named = [_raised(name, power) for name, power in powers.items()]
         return named if number == 1 else [show(number), *named]
 
 
@@ -87,8 +89,29 @@ def formula(text: str, compute: Callable[..., Any] | None = None, *arguments: Nu
     it names a quantity that only the data can tell.
     """
     if compute is None or any(isinstance(argument, Symbolic) for argument in arguments):
-        return Symbolic({text.format(*map(show, arguments)): 1})
+        return Symbolic({_filled(text, arguments): 1})
     return compute(*arguments)
+
+
+def _raised(name: str, power: int) -> str:
+    if power == 1:
+        return name
+    base = f"({name})" if "^" in name and name[0] != "⌈" else name
+    return base + ("²" if power == 2 else f"^{power}")
+
+
+def _filled(text: str, arguments: tuple[Number, ...]) -> str:
+    """`text.format`, with brackets round a product unless the text sets it apart already."""
+    positions = itertools.count()
+
+    def fill(field: re.Match[str]) -> str:
+        argument = arguments[int(field[1] or next(positions))]
+        is_product = isinstance(argument, Symbolic) and str(argument) not in argument.powers
+        before, after = text[: field.start()], text[field.end() :]
+        is_apart = before.endswith(("(", "⌈", "⌊", ", ")) and after.startswith((")", "⌉", "⌋", ",", "/"))
+        return f"({argument})" if is_product and not is_apart else show(argument)
+
+    return re.sub(r"\{(\d*)\}", fill, text)
 
 
 def show(number: Number) -> str:

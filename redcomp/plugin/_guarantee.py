@@ -94,6 +94,8 @@ class Guarantee:
         how many answers from them one row needs. `side_models` counts those for each other branch.
     classes, facts: the sub-problems' `k`, if it changes, and what else stages below may rely on.
     brier: its claims for the Brier loss of its own probabilities.
+    relays: whether it hands up labels for labels and scores for scores, whatever it `needs`, so that an
+        audit must judge the sub-problems by the same answer as the stage itself.
     expected_loss: in an audit of a decoder that tosses coins, the loss rate to hold to the bound.
     note: a condition or caveat, in a phrase.
     """
@@ -109,6 +111,7 @@ class Guarantee:
     classes: Number = None
     facts: Mapping[str, Any] = field(default_factory=dict)
     brier: Guarantee | None = None
+    relays: bool = False
     expected_loss: float | None = None
     note: str = ""
 
