@@ -9,7 +9,7 @@ from typing import Any, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from sklearn.base import BaseEstimator
+from sklearn.base import BaseEstimator, is_outlier_detector
 from sklearn.exceptions import NotFittedError
 from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
@@ -22,7 +22,7 @@ from ._language import PipelineError, Plan, resolve
 from ._language.parameters import value_fields
 from ._language.plan import same_value
 from ._language.steps import LearnerStep
-from .plugin import Features, Kind, Prediction, Problem, State, Want
+from .plugin import Kind, Prediction, Problem, State, Want
 from .plugin._features import count_rows
 
 # scikit-learn asks for tags and methods often. These plans are only read, never fitted.
@@ -112,19 +112,24 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
             raise
         return self
 
-    def predict(self, X: Any) -> Any:
-        """Answers in the form of the first kind's targets."""
-        return self._answer(X, "labels")
+    def predict(self, X: Any, **metadata: Any) -> Any:
+        """Answers in the form of the first kind's targets. `metadata` is for kinds that take `groups=`."""
+        return self._answer(X, "labels", metadata)
 
     @available_if(_offers("scores"))  # type: ignore[untyped-decorator]
-    def decision_function(self, X: Any) -> Any:
+    def decision_function(self, X: Any, **metadata: Any) -> Any:
         """A score for each class in `classes_`; with two classes, one score, positive for the second."""
-        return self._answer(X, "scores")
+        return self._answer(X, "scores", metadata)
 
     @available_if(_offers("probabilities"))  # type: ignore[untyped-decorator]
-    def predict_proba(self, X: Any) -> Any:
+    def predict_proba(self, X: Any, **metadata: Any) -> Any:
         """A probability for each class in `classes_`."""
-        return self._answer(X, "probabilities")
+        return self._answer(X, "probabilities", metadata)
+
+    @available_if(is_outlier_detector)  # type: ignore[untyped-decorator]
+    def score_samples(self, X: Any) -> Any:
+        """How normal each row is. `decision_function` is this less `offset_`."""
+        return self.decision_function(X) + self.offset_
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, **metadata: Any) -> float:
         """The first kind's main metric, such as accuracy. A loss is negated, so higher is always better."""
@@ -164,6 +169,9 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
         for name in plan._kind.metadata if plan else ():
             request.fit.add_request(param=name, alias=True)
             request.score.add_request(param=name, alias=True)
+        for name in plan._kind.predict_metadata if plan else ():
+            for method in (request.predict, request.decision_function, request.predict_proba):
+                method.add_request(param=name, alias=True)
         return request
 
     def __sklearn_tags__(self) -> Any:
@@ -193,12 +201,21 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
         if self.__sklearn_tags__().input_tags.pairwise and np.shape(X) != (count_rows(X),) * 2:
             raise ValueError(f"a precomputed matrix must be square to fit, but X has shape {np.shape(X)}")
         self._encoding_ = kind.learn_encoding(y, weight)
-        problem = kind.encode(Problem(Features(X), weight=weight), y, self._encoding_, metadata)
+        problem = kind.encode(Problem(kind.view(X, metadata), weight=weight), y, self._encoding_, metadata)
         if isinstance(plan._top, LearnerStep):
             _translate_class_weights(plan._top.estimator, kind, self._encoding_)
         seed = int(check_random_state(self.random_state).randint(np.iinfo(np.int32).max))
-        leaves = LeafFitter(n_jobs=self.n_jobs, fuse=self.fuse, verbose=bool(self.verbose))
-        self._root_ = fit_stack(plan._top, problem, leaves, seed)
+        new_fitter = functools.partial(
+            LeafFitter, n_jobs=self.n_jobs, fuse=self.fuse, verbose=bool(self.verbose)
+        )
+        self._root_ = fit_stack(plan._top, problem, new_fitter(), seed)
+
+        def fit_scratch(part: Problem) -> Callable[[Problem, Want], Any]:
+            root = fit_stack(plan._top, part, new_fitter(), seed)
+            return lambda asked, want: predict_in_chunks(root, asked.features, want, np.asarray, self.n_jobs)
+
+        problem._seed, problem._rng = seed, None
+        kind.calibrate(problem, self._encoding_, fit_scratch)
         for name, value in kind.attributes(self._encoding_).items():
             setattr(self, name, value)
 
@@ -209,15 +226,11 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
     def _check_rows(self, X: Any, y: Any, sample_weight: Any, metadata: Mapping[str, Any]) -> Any:
         """Check the per-row arguments, and give the weights as an array."""
         kind = self.plan_._kind
-        if unknown := [name for name in metadata if name not in kind.metadata and metadata[name] is not None]:
-            known = ", ".join(["sample_weight", *kind.metadata])
-            raise TypeError(
-                f"a pipeline that starts with {kind.name} takes no {unknown[0]!r}; it takes {known}"
-            )
-        check_lengths(count_rows(X), y=y, **metadata)
+        _check_metadata(kind, ("sample_weight", *kind.metadata), metadata, count_rows(X))
+        check_lengths(count_rows(X), y=y)
         return as_weights(sample_weight, count_rows(X))
 
-    def _answer(self, X: Any, want: Want) -> Any:
+    def _answer(self, X: Any, want: Want, metadata: Mapping[str, Any]) -> Any:
         if not self.__sklearn_is_fitted__():
             check_is_fitted(self)
         if want != "labels" and want not in self.plan_._offers:
@@ -227,8 +240,11 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
         kind, encoding = self.plan_._kind, self._encoding_
 
         def answer() -> Any:
+            if metadata:
+                _check_metadata(kind, kind.predict_metadata, metadata, count_rows(X))
+            decode = functools.partial(kind.decode, want=want, encoding=encoding)
             return predict_in_chunks(
-                self._root_, Features(X), want, lambda v: kind.decode(v, want, encoding), self.n_jobs
+                self._root_, kind.view(X, metadata), kind.decoded_from(want), decode, self.n_jobs
             )
 
         had_names = hasattr(self, "feature_names_in_")
@@ -255,11 +271,15 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
     ) -> dict[str, float]:
         """The kind's metrics, from those of the wanted answers that the pipeline gives."""
         check_is_fitted(self)
+        asked = {name: metadata[name] for name in self.plan_._kind.predict_metadata if name in metadata}
         predicted = Prediction(
-            **{want: self._answer(X, want) for want in wants if want in self.plan_._offers}
+            **{want: self._answer(X, want, asked) for want in wants if want in self.plan_._offers}
         )
         weight = self._check_rows(as_sliceable(X), y, sample_weight, metadata)
-        return self.plan_._kind.metrics(y, predicted, self._encoding_, weight, metadata)
+        kind = self.plan_._kind
+        if (groups := kind.view(as_sliceable(X), metadata).groups) is not None:  # they may come from X
+            metadata = {**metadata, "groups": groups}
+        return kind.metrics(y, predicted, self._encoding_, weight, metadata)
 
     def _test_problem(self, X: Any, y: Any, sample_weight: Any, metadata: Mapping[str, Any]) -> Problem:
         """New rows, encoded as the training rows were."""
@@ -267,7 +287,8 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
         X = as_sliceable(X)
         validate_data(self, X, y, skip_check_array=True, reset=False)
         weight = self._check_rows(X, y, sample_weight, metadata)
-        return self.plan_._kind.encode(Problem(Features(X), weight=weight), y, self._encoding_, metadata)
+        kind = self.plan_._kind
+        return kind.encode(Problem(kind.view(X, metadata), weight=weight), y, self._encoding_, metadata)
 
     def _unfitted_plan(self) -> Plan | None:
         """The plan of the current parameters; None if they are faulty, which `fit` will explain."""
@@ -285,6 +306,13 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
         )
         is_current = "_settings_" in vars(self) and all(same_value(then, now) for then, now in settings)
         return self.plan_ if is_current else self._unfitted_plan()
+
+
+def _check_metadata(kind: Kind, known: tuple[str, ...], metadata: Mapping[str, Any], n_rows: int) -> None:
+    if unknown := [name for name in metadata if name not in known and metadata[name] is not None]:
+        taken = f"it takes {', '.join(known)}" if known else "it takes only X here"
+        raise TypeError(f"a pipeline that starts with {kind.name} takes no {unknown[0]!r}; {taken}")
+    check_lengths(n_rows, **metadata)
 
 
 def _translate_class_weights(estimator: Any, kind: Kind, encoding: State) -> None:

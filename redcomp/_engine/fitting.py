@@ -36,7 +36,7 @@ def _fit(step: Step, problem: Problem, leaves: LeafFitter, seed: int, above: str
         return leaves.add_constant(step, problem)
     if problem.features.columns and not step.passes_through:
         # The leaves below can be fused only if they share one X.
-        problem.features = Features(problem.X)
+        problem.features = Features(problem.X, groups=problem.groups)
     problem._seed, problem._rng = seed, None
     run = _Training(step, leaves, seed, above)
     state: State = {}

@@ -11,7 +11,8 @@ import narwhals.stable.v2 as nw
 import numpy as np
 from scipy import sparse
 
-from ..plugin import Features, Want
+from ..plugin import Array, Features, Want
+from ..plugin._features import take_rows
 from .fitted import Fitted
 from .workers import map_in_threads, off_the_cluster
 
@@ -40,10 +41,23 @@ def _predict(
     size = max(_FEWEST_ROWS, min(chunk_cells // width, math.ceil(n_rows / n_workers)))
     if size >= n_rows:
         return answer(features)
-    chunks = (features.take(np.arange(start, min(start + size, n_rows))) for start in range(0, n_rows, size))
-    if n_workers == 1:
-        return _concatenate([answer(chunk) for chunk in chunks])
-    return _concatenate(map_in_threads(answer, chunks, n_workers))
+    order, cuts = _cut(features, size)
+    chunks = (features.take(rows) for rows in np.split(order, cuts))
+    answers = _concatenate(
+        list(map(answer, chunks)) if n_workers == 1 else map_in_threads(answer, chunks, n_workers)
+    )
+    return answers if features.groups is None else take_rows(answers, np.argsort(order))
+
+
+def _cut(features: Features, size: int) -> tuple[Array, Array]:
+    """An order of the rows, and where to cut it into chunks of about this size that keep groups whole."""
+    cuts = np.arange(size, features.n_rows, size)
+    if features.groups is None:
+        return np.arange(features.n_rows), cuts
+    order = np.argsort(features.groups, kind="stable")
+    groups = features.groups[order]
+    starts = np.unique(np.searchsorted(groups, groups[cuts]))
+    return order, starts[starts > 0]
 
 
 def _concatenate(parts: list[Any]) -> Any:

@@ -13,27 +13,41 @@ from ._types import Array
 
 
 class Features:
-    """The rows `rows` of `source` (all of them if None), with the blocks in `columns` set beside them."""
+    """The rows `rows` of `source` (all of them if None), with the blocks in `columns` set beside them.
 
-    __slots__ = ("_matrix", "columns", "n_rows", "rows", "source")
+    `groups`, for the kinds that have them, holds a number for each row of the view. Prediction never
+    splits a group, and keeps the order of its rows.
+    """
 
-    def __init__(self, source: Any, rows: Array | None = None, columns: tuple[Any, ...] = ()) -> None:
+    __slots__ = ("_matrix", "columns", "groups", "n_rows", "rows", "source")
+
+    def __init__(
+        self,
+        source: Any,
+        rows: Array | None = None,
+        columns: tuple[Any, ...] = (),
+        groups: Array | None = None,
+    ) -> None:
         self.source = source
         self.rows = rows
         self.columns = columns
+        self.groups = groups
         self.n_rows: int = count_rows(source) if rows is None else len(rows)
         self._matrix: Any = None
 
     def take(self, rows: Array) -> Features:
         """The view of these rows, given as indices into this view."""
         source_rows = rows if self.rows is None else self.rows[rows]
-        return Features(self.source, source_rows, tuple(block[rows] for block in self.columns))
+        groups = None if self.groups is None else self.groups[rows]
+        return Features(self.source, source_rows, tuple(block[rows] for block in self.columns), groups)
 
     def beside(self, columns: Any) -> Features:
         """This view with more columns: a dense or CSR matrix with a row for each of its rows."""
         if columns.ndim != 2 or columns.shape[0] != self.n_rows:
             raise ValueError(f"added columns must have shape ({self.n_rows}, any), not {columns.shape}")
-        return Features(self.source, self.rows, (*self.columns, columns)) if columns.shape[1] else self
+        if not columns.shape[1]:
+            return self
+        return Features(self.source, self.rows, (*self.columns, columns), self.groups)
 
     def matrix(self) -> Any:
         """The view's contents, in the same type of container as the source."""

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
+from ._features import Features
 from ._formula import Number
 from ._guarantee import Guarantee
 from ._prediction import Prediction
@@ -15,6 +16,8 @@ from ._types import Array, State, Want
 if TYPE_CHECKING:
     from ._prediction import Predictions
     from ._problem import Problem
+
+    Ask = Callable[[Problem, Want], Array]
 
 
 class Kind:
@@ -36,6 +39,15 @@ class Kind:
     metadata: ClassVar[tuple[str, ...]] = ()
     """The per-row arrays that `fit` and `score` take by keyword, besides `sample_weight`."""
 
+    predict_metadata: ClassVar[tuple[str, ...]] = ()
+    """Those of them that `predict` takes too."""
+
+    nominal_metadata: ClassVar[tuple[str, ...]] = ()
+    """Those of them that are names, not amounts, and so are read from files as typed."""
+
+    supervised: ClassVar[bool] = True
+    """False if `fit` takes no targets, which then serve only to score."""
+
     losses: ClassVar[tuple[str, ...]] = ()
     """The metrics for which lower is better."""
 
@@ -53,9 +65,23 @@ class Kind:
         """Check the user's targets and note what `encode` and `decode` need."""
         return {}
 
+    def view(self, X: Any, metadata: Mapping[str, Any]) -> Features:
+        """The features as the stack sees them, with their groups, for training and prediction alike."""
+        return Features(X)
+
     def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
         """Derive the top problem from one that has only features and weights."""
         return problem.derive(y=np.asarray(y, dtype=np.float64))
+
+    def calibrate(self, problem: Problem, encoding: State, fit: Callable[[Problem], Ask]) -> None:
+        """After the fit, add to `encoding` what `decode` must learn from the stack's own answers.
+
+        `fit` trains a scratch copy of the stack on part of the problem, and gives a function to ask it.
+        """
+
+    def decoded_from(self, want: Want) -> Want:
+        """Which of the stack's answers `decode` is given when the user wants this one."""
+        return want
 
     def decode(self, values: Any, want: Want, encoding: State) -> Any:
         """Turn the stack's answers into the user's terms."""

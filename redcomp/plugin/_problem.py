@@ -19,7 +19,8 @@ class Problem:
     `y` holds the targets in the form that the kind documents, and is None at prediction.
     `weight` counts rows: weight 2 is the row twice. `cost` has no unit: only its ratios matter.
     Either is None when all rows are alike. `class_costs` is the part of the cost that depends on a
-    binary label alone. `classes` names the classes, for messages.
+    binary label alone. `classes` names the classes, for messages. `details` is whatever else the kind
+    says about its targets; it is inherited with `y`, and is None at prediction.
     """
 
     __slots__ = (
@@ -29,6 +30,7 @@ class Problem:
         "branch",
         "class_costs",
         "classes",
+        "details",
         "features",
         "keep",
         "name",
@@ -51,6 +53,7 @@ class Problem:
         self.weight = weight
         self.class_costs = class_costs
         self.classes = classes
+        self.details: Any = None
         self.name: str | None = None
         self.branch: Branch | None = None
         self.keep = True
@@ -65,6 +68,11 @@ class Problem:
     @property
     def n_classes(self) -> int:
         return len(self.classes)
+
+    @property
+    def groups(self) -> Array | None:
+        """Each row's group, for the kinds that have them, at prediction too."""
+        return self.features.groups
 
     @property
     def X(self) -> Any:
@@ -132,7 +140,7 @@ class Problem:
                 None if a is None else a[rows] for a in (targets, weight, inherited)
             )
         if X is not None:
-            features = Features(_per_row("X", X, features.n_rows))
+            features = Features(_per_row("X", X, features.n_rows), groups=features.groups)
         if columns is not None:
             features = features.beside(columns)
         if isinstance(classes, int | np.integer):
@@ -145,6 +153,7 @@ class Problem:
             class_costs=class_costs,
             classes=self.classes if classes is None else classes,
         )
+        child.details = self.details if y is None else None
         child.name, child.branch, child.keep = name, branch, keep
         return child
 
