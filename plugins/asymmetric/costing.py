@@ -56,3 +56,7 @@ class CostingInPlace(Costing):
     """The same for a weighted problem of any other kind, whose sub-problems keep that kind."""
 
     source, target, primary = "any", "same", False
+
+    @classmethod
+    def accepts(cls, kind: type[Kind]) -> bool:
+        return "groups" not in kind.metadata  # drawing rows would tear groups apart

@@ -18,6 +18,10 @@ class Bagging(Committee):
 
     name = "bagging"
 
+    @classmethod
+    def accepts(cls, kind: type[Kind]) -> bool:
+        return "groups" not in kind.metadata  # drawing rows would tear groups apart
+
     @hookimpl
     def transform_data(self, problem: Problem, replay: bool) -> Iterator[Problem]:
         n = problem.n_rows
