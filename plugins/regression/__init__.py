@@ -1,1 +1,1 @@
-"""The regression kind."""
+"""The regression kind and the stages that leave it."""

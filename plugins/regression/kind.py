@@ -14,7 +14,7 @@ class Regression(Kind):
     """A number for each row, judged by squared error."""
 
     name = "regression"
-    defaults: ClassVar[tuple[str, ...]] = ("costing",)
+    defaults: ClassVar[tuple[str, ...]] = ("probing", "costing")
     default_learner = "ridge"
     losses = ("rmse", "mae")
 
