@@ -1,0 +1,1 @@
+"""The ordinal kind and the stages that leave it."""

@@ -1,0 +1,141 @@
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from redcomp.plugin import Array, Guarantee, Kind, Number, Prediction, Predictions, Problem, State, Want
+
+from .._shared.bounds import ceiling
+from .._shared.classification import stratified_folds, tag_as_classifier
+from .._shared.labels import as_labels, codes, distinct, like, names
+from .._shared.scores import normalise
+from ._grades import MEND, find_order, own_order, steps, values_of
+
+
+@dataclass(frozen=True)
+class Ordinal(Kind):
+    """One of several ordered grades, judged by how many steps off the answer is.
+
+    `order` lists the grades from lowest to highest; numbers need none. Inside the stack `y` and the labels
+    are the positions 0 to k-1 in that order.
+    """
+
+    order: tuple[Any, ...] | None = None
+
+    name = "ordinal"
+    defaults: ClassVar[tuple[str, ...]] = ("cumulative", "li_lin", "costing")
+    default_learner = "logistic"
+    losses = ("mae",)
+
+    def learn_encoding(self, y: Any, weight: Array | None) -> State:
+        labels, declared = as_labels(y), own_order(y) if self.order is None else self.order
+        order = find_order(labels if weight is None else labels[weight > 0], declared)
+        return {"order": order, "classes": distinct(order)}
+
+    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
+        return problem.derive(y=codes(as_labels(y), encoding["order"]), classes=names(encoding["order"]))
+
+    def decode(self, values: Any, want: Want, encoding: State) -> Any:
+        order = encoding["order"]
+        return order[values] if want == "labels" else values[:, codes(encoding["classes"], order)]
+
+    def offers(self, below: frozenset[str]) -> frozenset[str]:
+        return below & {"labels", "probabilities"}
+
+    def attributes(self, encoding: State) -> dict[str, Any]:
+        return {"classes_": encoding["classes"], "order_": encoding["order"]}
+
+    def update_tags(self, tags: Any) -> None:
+        tag_as_classifier(tags, poor_score=True)  # on classes that have no order
+
+    def metrics(
+        self,
+        y: Any,
+        predicted: Prediction,
+        encoding: State,
+        weight: Array | None,
+        metadata: Mapping[str, Any],
+    ) -> dict[str, float]:
+        def mean(values: Array) -> float:
+            return float(np.average(values, weights=weight))
+
+        truth, position_of_grade = steps(as_labels(y), encoding["order"])
+        chosen = position_of_grade[codes(predicted.labels, encoding["order"])]
+        results = {"mae": mean(np.abs(chosen - truth)), "accuracy": mean(chosen == truth)}
+        # The squared error that the same answers would have if they were dealt to the rows at random.
+        by_chance = mean((truth - mean(truth)) ** 2) + mean((chosen - mean(truth)) ** 2)
+        if np.ptp([truth, chosen]) and by_chance:
+            results["quadratic_kappa"] = 1 - mean((chosen - truth) ** 2) / by_chance
+        return results
+
+    def declare(self, y: Any) -> dict[str, Any]:
+        return {"order": self.learn_encoding(y, None)["order"].tolist()} if self.order is None else {}
+
+    def folds(
+        self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
+    ) -> Iterable[tuple[Array, Array]]:
+        labels = as_labels(y)
+        return stratified_folds(codes(labels, distinct(labels)), n_folds, seed)
+
+    def read_targets(self, columns: Any) -> Any:
+        if columns.shape[1] != 1:
+            raise ValueError(f"{self.name} takes one target column, but got {columns.shape[1]}")
+        cells = columns.iloc[:, 0].to_numpy(dtype=object)
+        if self.order is None or all(type(grade) in (int, float) for grade in self.order):
+            values = values_of(cells)  # so that 5 and 5.0 are one grade
+            is_bad = np.isnan(values) if self.order is None else ~np.isin(values, self.order)
+            if not is_bad.any():
+                return values.astype(np.int64) if (values % 1 == 0).all() else values
+        else:
+            is_bad = codes(cells, distinct(like(self.order, cells))) < 0
+        if is_bad.any():
+            row = int(is_bad.argmax())
+            fault = f"a number; {MEND}" if self.order is None else f"in order={list(self.order)}"
+            place = f"the column {columns.columns[0]!r} has {cells[row]!r} in row {row + 1}"
+            raise ValueError(f"{place}, which is not {fault}")
+        return cells
+
+    def adopt(self, problem: Problem) -> None:
+        problem.y = problem.y.astype(np.intp, copy=False)
+
+    def complete(self, prediction: Prediction, want: Want, n_classes: int) -> None:
+        if prediction.labels is None and prediction.probabilities is not None:
+            prediction.labels = _median(prediction.probabilities)
+        if prediction.labels is not None:
+            prediction.labels = prediction.labels.astype(np.intp, copy=False)
+
+    def constant(self, problem: Problem) -> Prediction:
+        shares = normalise(np.bincount(problem.y, problem.importance, problem.n_classes)[None])
+        return Prediction(labels=_median(shares), probabilities=shares)
+
+    def combine(self, predictions: Predictions, want: Want, n_classes: int) -> Prediction:
+        if want == "probabilities":
+            return Prediction(probabilities=predictions.probabilities.mean(axis=1))
+        return Prediction(labels=np.quantile(predictions.labels, 0.5, axis=1, method="lower"))
+
+    @property
+    def loss_name(self) -> str:
+        return "absolute error in steps"
+
+    def row_losses(self, problem: Problem, prediction: Prediction) -> Array:
+        losses: Array = np.abs(prediction.labels - problem.y)
+        return losses
+
+    def unseen(self, y: Any, encoding: State) -> Array | None:
+        return codes(as_labels(y), encoding["order"]) < 0
+
+    def combined_guarantee(self, n_models: Number, k: Number) -> Guarantee:
+        """Half of the models are at least as far off as their median."""
+        factor = n_models / ceiling(n_models, 2)
+        return Guarantee.linear(factor, consistent=True, mass=n_models, models=n_models)
+
+    def sample(self, rng: np.random.Generator, n_rows: int, k: int) -> tuple[Any, dict[str, Any]]:
+        return rng.permutation(np.arange(n_rows) % k), {}
+
+
+def _median(probabilities: Array) -> Array:
+    grades: Array = (probabilities[:, :-1].cumsum(axis=1) < 0.5).sum(axis=1)
+    return grades

@@ -1,0 +1,1 @@
+"""The quantile kind and the stages that leave it."""

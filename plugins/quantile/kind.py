@@ -1,0 +1,91 @@
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+
+from redcomp.plugin import Array, Prediction, Problem, Range, State, Want
+
+from ..regression.kind import Regression
+
+Share = Annotated[float, Range(0, 1, strict=True)]
+
+
+@dataclass(frozen=True)
+class Quantile(Regression):
+    """The number that the target stays at or below with probability `q`, judged by pinball loss.
+
+    With a list for `q`, predictions have a column for each entry, and the columns never cross.
+    """
+
+    q: Share | tuple[Share, ...] = 0.5
+
+    name = "quantile"
+    defaults: ClassVar[tuple[str, ...]] = ("quanting", "costing")
+    default_learner = "hgb"
+    losses = ("pinball",)
+
+    def __post_init__(self) -> None:
+        if not self.shares or len(set(self.shares)) < len(self.shares):
+            raise ValueError(f"q must list at least one number, and none twice, but is {self.shares}")
+
+    @property
+    def shares(self) -> list[float]:
+        """`q` as a list."""
+        return [float(q) for q in np.atleast_1d(self.q)]
+
+    def uncross(self, columns: Array) -> Array:
+        """Labels from a column for each q. Sorting a row into the order of q never adds pinball loss."""
+        if not np.ndim(self.q):
+            return columns.ravel()
+        return np.sort(columns.reshape(-1, len(self.shares)))[:, np.argsort(np.argsort(self.shares))]
+
+    def update_tags(self, tags: Any) -> None:
+        super().update_tags(tags)
+        tags.regressor_tags.poor_score = True  # `score` is minus a loss, where scikit-learn expects R²
+
+    def metrics(
+        self,
+        y: Any,
+        predicted: Prediction,
+        encoding: State,
+        weight: Array | None,
+        metadata: Mapping[str, Any],
+    ) -> dict[str, float]:
+        truth = self._as_numbers(y)
+        columns = predicted.labels.reshape(len(truth), -1)
+        covered = truth[:, None] <= columns
+        per_row = {"pinball": self._pinball(truth, columns), "coverage": covered.mean(axis=1)}
+        if len(self.shares) > 1:
+            per_row |= {f"coverage_at_{q}": column for q, column in zip(self.shares, covered.T, strict=True)}
+            per_row["interval_coverage"] = (columns.min(axis=1) <= truth) & covered.any(axis=1)
+        return {name: float(np.average(values, weights=weight)) for name, values in per_row.items()}
+
+    def constant(self, problem: Problem) -> Prediction:
+        weight = problem.importance
+        if not weight.any():
+            return Prediction(labels=self.uncross(np.zeros(len(self.shares))))
+        quantiles = np.quantile(problem.y, self.shares, weights=weight, method="inverted_cdf")
+        return Prediction(labels=self.uncross(quantiles))
+
+    @property
+    def loss_name(self) -> str:
+        return "pinball loss"
+
+    def row_losses(self, problem: Problem, prediction: Prediction) -> Array:
+        return self._pinball(problem.y, prediction.labels.reshape(problem.n_rows, -1))
+
+    @classmethod
+    def solved_by(cls, estimator: Any) -> bool:
+        return False  # nothing in a regressor's tags says which quantile it aims at, if any
+
+    def ask_estimator(self, estimator: Any, X: Any, want: Want, n_classes: int) -> Array:
+        return self.uncross(np.asarray(estimator.predict(X), dtype=np.float64))
+
+    def _pinball(self, y: Array, columns: Array) -> Array:
+        """Each row's loss, averaged over q."""
+        shortfall, q = y[:, None] - columns, np.array(self.shares)
+        losses: Array = np.maximum(q * shortfall, (q - 1) * shortfall).mean(axis=1)
+        return losses
