@@ -62,9 +62,17 @@ class Descent:
 
     def __init__(self, step: StageStep) -> None:
         self.step = step
+        self._latest: tuple[Problem, Fitted] | None = None
 
     def solve(self, step: Step, problem: Problem) -> Fitted:
         raise NotImplementedError
+
+    def repeat(self, problem: Problem, model: Fitted) -> Fitted:
+        """Give the latest model a second place among the children, as a stage asks by yielding it.
+
+        A replay can then fetch it with a problem of no rows, and use its answers to build the real one.
+        """
+        return self._hand_down(problem)
 
     def before_answering(self) -> None:
         pass
@@ -85,6 +93,8 @@ class Descent:
         if isinstance(request, Question):
             self.before_answering()
             return answer_round(request)
+        if self._latest and request is self._latest[1]:
+            return self.repeat(*self._latest)
         if not isinstance(request, Iterable) or isinstance(request, str):
             raise TypeError(f"{self.step.name}'s transform_data must give problems, not {request!r}")
         items = iter(request)
@@ -98,7 +108,8 @@ class Descent:
         below = self.step.below if problem.branch is None else self.step.branches[problem.branch.index]
         if below is None:
             raise TypeError(f"{self.step.name} is terminal, so each of its sub-problems needs a branch")
-        return self.solve(below, problem)
+        self._latest = problem, self.solve(below, problem)
+        return self._latest[1]
 
 
 class _Training(Descent):
@@ -115,6 +126,11 @@ class _Training(Descent):
         if problem.keep:
             self.children.append(fitted)
         return fitted
+
+    def repeat(self, problem: Problem, model: Fitted) -> Fitted:
+        if problem.keep:
+            self.children.append(model)
+        return model
 
     def before_answering(self) -> None:
         self._leaves.flush()

@@ -1,0 +1,93 @@
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from redcomp.plugin import Array, Features, Prediction, State
+
+from .._shared.classification import stratified_folds
+from .._shared.labels import as_labels, codes
+from ..multiclass.kind import Multiclass
+from ._chunks import are_bio, chunk_f1
+from ._groups import number_groups, split_off
+
+
+@dataclass(frozen=True)
+class Sequence(Multiclass):
+    """A label for each row, where the rows of a group form a sequence in the order given.
+
+    The groups come from `groups=`, or from the column of X that `group` gives by name or position, which
+    is then no feature. Inside the stack `y` is as for multiclass, and `problem.groups` numbers the sequences.
+    """
+
+    group: int | str | None = None
+
+    name = "sequence"
+    defaults: ClassVar[tuple[str, ...]] = ("dagger",)
+    metadata = predict_metadata = nominal_metadata = ("groups",)
+
+    def view(self, X: Any, metadata: Mapping[str, Any]) -> Features:
+        given = metadata.get("groups")
+        if self.group is None:
+            if given is None:
+                raise ValueError(
+                    "sequence must know which rows belong together: pass groups= to fit, predict and score, "
+                    "or write sequence(group=COL) to read them from X; on the command line, give --group COL"
+                )
+            return Features(X, groups=number_groups(given))
+        X, column = split_off(X, self.group)
+        groups = number_groups(column)
+        # Metadata routing also sends here the groups that are meant for a splitter, which may be coarser.
+        if given is not None and len(np.unique([groups, number_groups(given)], axis=1).T) > groups.max() + 1:
+            raise ValueError(
+                f"groups= splits a sequence of sequence(group={self.group}); give just one of them"
+            )
+        return Features(X, groups=groups)
+
+    def metrics(
+        self,
+        y: Any,
+        predicted: Prediction,
+        encoding: State,
+        weight: Array | None,
+        metadata: Mapping[str, Any],
+    ) -> dict[str, float]:
+        by_token = super().metrics(y, predicted, encoding, weight, metadata)
+        labels, classes, groups = as_labels(y), encoding["classes"], number_groups(metadata["groups"])
+        weight = np.ones(len(labels)) if weight is None else weight
+        wrong = codes(labels, classes) != codes(predicted.labels, classes)
+        is_right = np.bincount(groups, weight * wrong) == 0
+        mean_weight = np.bincount(groups, weight) / np.bincount(groups)
+        results = {
+            "accuracy": by_token["accuracy"],
+            "sequence_accuracy": float(np.average(is_right, weights=mean_weight)),
+        }
+        if are_bio(classes):
+            results["chunk_f1"] = chunk_f1(labels, predicted.labels, groups, weight)
+        return results
+
+    def folds(
+        self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
+    ) -> Iterable[tuple[Array, Array]]:
+        if metadata.get("groups") is None:
+            raise ValueError("folds keep sequences whole, so they need groups= or --group COL")
+        groups = number_groups(metadata["groups"])
+        lengths = np.bincount(groups)
+        if len(lengths) < n_folds:
+            raise ValueError(f"cannot split {len(lengths)} sequence(s) into {n_folds} folds")
+        held_out = (np.isin(groups, test) for _, test in stratified_folds(lengths, n_folds, seed))
+        return [(np.flatnonzero(~rows), np.flatnonzero(rows)) for rows in held_out]
+
+    @property
+    def loss_name(self) -> str:
+        return "token error rate"
+
+    def sample(self, rng: np.random.Generator, n_rows: int, k: int) -> tuple[Any, dict[str, Any]]:
+        return super().sample(rng, n_rows, k)[0], {"groups": rng.integers(max(1, n_rows // 3), size=n_rows)}
+
+    @classmethod
+    def solved_by(cls, estimator: Any) -> bool:
+        return False
