@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import clone
+from sklearn.model_selection import KFold
 
 from ._audit import Audit, audit
 from ._estimator import Reduction
@@ -59,7 +60,8 @@ def run_trial(model: Reduction, train: Dataset, test: Dataset, declared: Mapping
 
 
 def split_into_folds(data: Dataset, kind: Kind, n_folds: int, seed: int) -> Iterator[tuple[Dataset, Dataset]]:
-    for train, test in kind.folds(data.y, data.metadata, n_folds, seed):
+    plain = KFold(n_folds, shuffle=True, random_state=seed).split(np.arange(len(data)))
+    for train, test in plain if data.y is None else kind.folds(data.y, data.metadata, n_folds, seed):
         yield data.take(train), data.take(test)
 
 

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 Pipeline = Annotated[str, Argument(metavar="'PIPELINE'", help="Steps joined by ->, in quotes.")]
-Data = Annotated[Path, Argument(metavar="DATA", help="A CSV or ARFF file, plain or gzipped.")]
+Data = Annotated[Path, Argument(metavar="DATA", help="A CSV, ARFF, libsvm or CoNLL file, plain or gzipped.")]
 
 Target = Annotated[
     list[str] | None,
@@ -19,6 +19,9 @@ Categorical = Annotated[
 ]
 Weight = Annotated[str | None, Option(metavar="COL", help="Row weights: 2 counts a row twice.")]
 Cost = Annotated[str | None, Option(metavar="COL", help="The cost of a mistake on each row.")]
+Group = Annotated[str | None, Option(metavar="COL", help="Each row's query or sequence.")]
+Action = Annotated[str | None, Option(metavar="COL", help="The action that was logged for each row.")]
+Propensity = Annotated[str | None, Option(metavar="COL", help="The chance with which it was taken.")]
 
 Test = Annotated[Path | None, Option(metavar="FILE", help="Train on all of DATA and score on this file.")]
 Folds = Annotated[

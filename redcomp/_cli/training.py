@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from .._files import Dataset
     from ..plugin import Kind
 
-_METADATA = ("cost",)
-"""The options that name a column for the keyword of `fit` with the same name."""
+_METADATA = ("cost", "groups", "action", "propensity")
+"""The keywords of `fit` for which an option names a column."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +30,9 @@ class Training:
     categorical: options.Categorical = None
     weight: options.Weight = None
     cost: options.Cost = None
+    group: options.Group = None
+    action: options.Action = None
+    propensity: options.Propensity = None
     seed: options.Seed = options.DEFAULT_SEED
     jobs: options.Jobs = 1
     scheduler: options.Scheduler = None
@@ -40,9 +43,11 @@ class Training:
 
     def read(self, kind: "Kind", test: Path | None = None) -> "tuple[Dataset, Dataset | None]":
         """The rows of DATA, and those of the test file if there is one."""
-        from .._files import Roles, read_dataset, read_table
+        from .._files import Roles, option_for, read_dataset, read_table
 
-        metadata = {name: column for name in _METADATA if (column := getattr(self, name)) is not None}
+        metadata = {
+            name: column for name in _METADATA if (column := getattr(self, option_for(name))) is not None
+        }
         roles = Roles(
             self.target or (), self.labels, self.drop or (), self.categorical or (), self.weight, metadata
         )

@@ -1,7 +1,7 @@
 """From a user's file to features and targets: file -> Table -> Dataset -> prepared matrix."""
 
-from .dataset import Dataset, Roles, read_dataset
+from .dataset import Dataset, Roles, option_for, read_dataset
 from .preparation import Preparation
 from .reading import read_table
 
-__all__ = ["Dataset", "Preparation", "Roles", "read_dataset", "read_table"]
+__all__ = ["Dataset", "Preparation", "Roles", "option_for", "read_dataset", "read_table"]

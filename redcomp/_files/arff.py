@@ -139,6 +139,7 @@ def _table(
         source,
         names=[attribute.name for attribute in attributes],
         text=pd.DataFrame(text, index=list(rows), dtype=object),
+        stays_sparse=is_sparse,
         declared={attribute.name: attribute.is_number for attribute in attributes},
         sparse=_pack(list(rows.values()), packed, len(attributes)) if is_sparse else None,
         sparse_columns={name: i for i, name in packed.items()},

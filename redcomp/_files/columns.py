@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -18,6 +18,7 @@ from .table import Table
 _MISSING_NUMBERS = ["", "?", "na", "n/a", "#n/a", "nan", "null"]
 _FORMATTED_NUMBER = r"[-+−(]?\s?[$€£¥]?\s?[-−]?[.,]?\d[\d.,'’\s]*(?:[eE][-+]?\d+)?\s?[$€£¥%]?[-)]?"
 _DATE = r"(?:\d{4}[-/.]\d\d?[-/.]\d\d?|\d\d?[-/. ](?:\d\d?|[A-Za-z]{3,9})[-/. ]\d{2,4})(?:[T ]\d\d?:.*)?"
+_DATES_SAMPLED = 200
 _FEW_LEVELS = 10
 _RARE_SHARE = 0.05
 _AS_CATEGORIES = "if the column holds categories, name it in --categorical"
@@ -29,6 +30,8 @@ class Schema:
 
     numbers: list[str]
     categories: list[str]
+    dates: list[str] = field(default_factory=list)
+    is_sparse: bool = False
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Columns:
 
     schema: Schema
     numbers: Any
-    """An array, dense or CSR, NaN where missing."""
+    """An array, dense or CSR, NaN where missing. Dates follow the other numbers, as days."""
     categories: Array
     """Text, "" where missing."""
 
@@ -47,15 +50,17 @@ class Columns:
 
 def infer_schema(table: Table, names: Sequence[str], categorical: Collection[str] = ()) -> Schema:
     """Type the named columns. One with no values at all is left out."""
-    schema = Schema([], [])
+    schema = Schema([], [], [], table.stays_sparse)
     for name in names:
         if name in categorical:
             schema.categories.append(name)
         elif name in table.declared:
             (schema.numbers if table.declared[name] else schema.categories).append(name)
+        elif _holds_dates(table, name):
+            schema.dates.append(name)
         elif not _is_missing(table.column(name)).all():
             (schema.numbers if _holds_numbers(table, name) else schema.categories).append(name)
-    if not schema.numbers and not schema.categories:
+    if not (schema.numbers or schema.categories or schema.dates):
         raise ValueError(f"{table.source} has no column left to use as a feature")
     return schema
 
@@ -65,16 +70,45 @@ def read_columns(table: Table, schema: Schema) -> Columns:
     categories = np.empty((len(table.text), len(schema.categories)), dtype=object)
     for position, name in enumerate(schema.categories):
         categories[:, position] = table.column(table.find(name))
-    names = [table.find(name) for name in schema.numbers]
-    written = [name for name in names if name not in table.sparse_columns]
+    return Columns(schema, _read_all_numbers(table, schema), categories)
+
+
+def _read_all_numbers(table: Table, schema: Schema) -> Any:
+    wanted = [*schema.numbers, *schema.dates]
+    names = [
+        None if table.omits_zero_columns and not table.has(name) else table.find(name) for name in wanted
+    ]
+    dates = names[len(schema.numbers) :]
+    written = [name for name in names if name and name not in table.sparse_columns]
     numbers: Any = np.empty((len(table.text), len(written)))
     for position, name in enumerate(written):
-        numbers[:, position] = read_numbers(table, name)
+        numbers[:, position] = (_read_dates if name in dates else read_numbers)(table, name)
     if table.sparse is not None:
         positions = table.sparse_columns | {n: table.sparse.shape[1] + i for i, n in enumerate(written)}
-        joined = sparse.hstack([table.sparse, sparse.csc_array(numbers)], format="csc")
-        numbers = sparse.csr_array(joined[:, [positions[name] for name in names]])
-    return Columns(schema, numbers, categories)
+        zeros = sparse.csc_array((len(numbers), 1))
+        joined = sparse.hstack([table.sparse, sparse.csc_array(numbers), zeros], format="csc")
+        numbers = joined[:, [positions[name] if name else -1 for name in names]]
+        return sparse.csr_array(numbers) if schema.is_sparse else numbers.toarray(order="C")
+    return sparse.csr_array(numbers) if schema.is_sparse else numbers
+
+
+def _holds_dates(table: Table, name: str) -> bool:
+    cells = table.column(name)
+    sample = cells[~_is_missing(cells)].iloc[:_DATES_SAMPLED]
+    return bool(sample.str.fullmatch(_DATE).sum() > len(sample) / 2)
+
+
+def _read_dates(table: Table, name: str) -> Array:
+    """Days since 1970, NaN where missing. A time with no zone counts as UTC."""
+    cells = table.column(name)
+    times = pd.to_datetime(cells, format="ISO8601", utc=True, errors="coerce")
+    if len(strays := cells[times.isna() & ~_is_missing(cells)]):
+        raise ValueError(
+            f"{table.place(name, strays.index[0])} has {strays.iloc[0]!r}; "
+            "write dates as 2024-01-31, or name the column in --drop or --categorical"
+        )
+    days: Array = ((times - pd.Timestamp(0, tz="UTC")) / pd.Timedelta(days=1)).to_numpy(dtype=np.float64)
+    return days
 
 
 def read_numbers(table: Table, name: str) -> Array:
@@ -94,11 +128,6 @@ def _holds_numbers(table: Table, name: str) -> bool:
     words = cells[~is_number]
     if not len(words):
         return True
-    if words.str.fullmatch(_DATE).sum() > len(cells) / 2:
-        raise ValueError(
-            f"{table.place(name, words.index[0])} has {words.iloc[0]!r}, and dates are not read; "
-            "write them as numbers, or name the column in --drop or --categorical"
-        )
     is_formatted = words.str.fullmatch(_FORMATTED_NUMBER)
     n_words = len(words) - is_formatted.sum()
     # A few numbers beside a common word, as in 2, 3, 4, "5more", are categories.

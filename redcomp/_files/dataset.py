@@ -9,9 +9,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..plugin import Array, Kind
+from ..plugin._features import take_rows
 from .columns import Columns, infer_schema, read_columns
 from .table import Table
-from .targets import read_amounts, read_targets
+from .targets import read_amounts, read_names, read_targets
 
 
 @dataclass(frozen=True)
@@ -42,7 +43,7 @@ class Dataset:
         return Dataset(
             self.columns.take(rows),
             self.targets,
-            getattr(self.y, "iloc", self.y)[rows],
+            None if self.y is None else take_rows(self.y, rows),
             None if self.weight is None else self.weight[rows],
             {name: values[rows] for name, values in self.metadata.items()},
         )
@@ -51,18 +52,26 @@ class Dataset:
 def read_dataset(table: Table, roles: Roles, kind: Kind, like: Dataset | None = None) -> Dataset:
     """With `like`, the table must have that data set's features and targets, in any order."""
     if unknown := [name for name in roles.metadata if name not in kind.metadata]:
-        raise ValueError(f"a pipeline that starts with {kind.name} takes no --{unknown[0]}")
-    targets = _target_names(table, roles) if like is None else [table.find(name) for name in like.targets]
-    per_row = dict(roles.metadata) | ({} if roles.weight is None else {"weight": roles.weight})
+        raise ValueError(f"a pipeline that starts with {kind.name} takes no --{option_for(unknown[0])}")
+    if like is not None and like.targets:
+        targets = [table.find(name) for name in like.targets]
+    elif kind.supervised or roles.labels or any(map(table.has, roles.target)) or (like and roles.target):
+        targets = _target_names(table, roles)
+    else:  # targets serve only to score, so the training file need not have them
+        targets = []
+    per_row = {"groups": table.group} if table.group and "groups" in kind.metadata else {}
+    per_row |= dict(roles.metadata) | ({} if roles.weight is None else {"weight": roles.weight})
     per_row = {role: table.find(name) for role, name in per_row.items()}
     for role, name in per_row.items():
         if name in targets:
-            raise ValueError(f"column {name!r} cannot be both a target and the {role}")
-    y = read_targets(table, targets, kind)
-    amounts = {role: read_amounts(table, name, f"a {role}") for role, name in per_row.items()}
+            raise ValueError(f"column {name!r} cannot be both a target and the {option_for(role)}")
+    y = read_targets(table, targets, kind) if targets else None
+    amounts = {
+        role: (read_names if role in kind.nominal_metadata else read_amounts)(table, name, option_for(role))
+        for role, name in per_row.items()
+    }
     if like is None:
-        taken = {*targets, *per_row.values(), *table.select(roles.drop)}
-        features = [name for name in table.names if name not in taken]
+        features = table.features_besides(targets, {*per_row.values(), *table.select(roles.drop)})
         schema = infer_schema(table, features, table.select(roles.categorical))
     else:
         schema = like.columns.schema
@@ -70,8 +79,15 @@ def read_dataset(table: Table, roles: Roles, kind: Kind, like: Dataset | None = 
     return Dataset(read_columns(table, schema), targets, y, weight, amounts)
 
 
+def option_for(keyword: str) -> str:
+    """The option that names the column for a keyword of `fit`: --group for `groups=`."""
+    return keyword.removesuffix("s")
+
+
 def _target_names(table: Table, roles: Roles) -> list[str]:
     if roles.labels is None:
+        if not roles.target and table.usual_targets:
+            return table.usual_targets
         if not roles.target:
             raise ValueError(
                 f"say which columns to predict, with --target (the last is {table.names[-1]!r}) "

@@ -11,14 +11,19 @@ from pathlib import Path
 import charset_normalizer
 
 from .arff import read_arff
+from .conll import read_conll, read_conllu
 from .delimited import read_delimited
+from .libsvm import looks_like_libsvm, read_libsvm
 from .table import Table
 
 # Among all code pages, a few accents are too little to go by: two parts of one data set would differ.
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-_OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".libsvm", ".conll", ".conllu"}
+_READERS = {".conll": read_conll, ".conllu": read_conllu} | dict.fromkeys(
+    [".libsvm", ".svm", ".svmlight"], read_libsvm
+)
+_OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl"}
 _OTHER_COMPRESSION = {".zip", ".bz2", ".xz", ".zst", ".tar"}
-_WHAT_IS_READ = "redcomp reads CSV and ARFF files, plain or gzipped"
+_WHAT_IS_READ = "redcomp reads CSV, ARFF, libsvm and CoNLL files, plain or gzipped"
 
 
 def read_table(path: Path) -> Table:
@@ -29,7 +34,8 @@ def read_table(path: Path) -> Table:
     if not text.strip():
         raise ValueError(f"{path} is empty")
     is_arff = suffix == ".arff" or re.match(r"(?:\s|%.*\n)*+@relation\s", text, re.IGNORECASE)
-    return (read_arff if is_arff else read_delimited)(text, str(path))
+    by_content = read_arff if is_arff else read_libsvm if looks_like_libsvm(text) else read_delimited
+    return _READERS.get(suffix, by_content)(text, str(path))
 
 
 def _read_text(path: Path) -> str:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import fnmatch
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
@@ -30,6 +30,15 @@ class Table:
     sparse: Any = None
     """A CSC array, NaN where missing."""
     sparse_columns: dict[str, int] = field(default_factory=dict)
+    stays_sparse: bool = False
+    """Whether learners should get a sparse matrix."""
+    omits_zero_columns: bool = False
+    usual_targets: list[str] = field(default_factory=list)
+    """The targets, where the format says which they are."""
+    group: str | None = None
+    """The column that holds each row's query or sentence, which is never a feature."""
+    origins: dict[str, str] = field(default_factory=dict)
+    """For a format whose features are all derived: the column that each comes from."""
 
     def __post_init__(self) -> None:
         if twice := [name for name, count in Counter(self.names).items() if count > 1]:
@@ -44,6 +53,19 @@ class Table:
         values, codes = np.unique(self.sparse[:, [self.sparse_columns[name]]].toarray(), return_inverse=True)
         words = ["" if np.isnan(value) else str(value).removesuffix(".0") for value in values.tolist()]
         return pd.Series(np.array(words, dtype=object)[codes.ravel()], self.text.index, object, name)
+
+    def features_besides(self, targets: Sequence[str], others: Collection[str]) -> list[str]:
+        """The columns left as features. A token's annotations after the target would give it away."""
+        taken = {*targets, *others, self.group}
+        if not self.origins:
+            return [name for name in self.names if name not in taken]
+        taken |= set(self.names[min(map(self.names.index, targets or [str(self.group)])) :]) - set(
+            self.origins
+        )
+        return [name for name, origin in self.origins.items() if not {name, origin} & taken]
+
+    def has(self, name: str) -> bool:
+        return _folded(name) in self._by_folded_name
 
     def place(self, name: str, row: int) -> str:
         return f"{self.source}, column {name!r}, row {row}"

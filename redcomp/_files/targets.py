@@ -16,7 +16,8 @@ from .table import Table
 
 def read_targets(table: Table, names: Sequence[str], kind: Kind) -> Any:
     cells = pd.DataFrame({name: table.column(name) for name in names}, dtype=object)
-    _refuse(table, cells, cells == "", "every row needs its target")
+    if not kind.allows_empty_targets:
+        _refuse(table, cells, cells == "", "every row needs its target")
     try:
         y = kind.read_targets(cells)
     except ValueError as error:
@@ -38,9 +39,18 @@ def read_targets(table: Table, names: Sequence[str], kind: Kind) -> Any:
 
 def read_amounts(table: Table, name: str, what: str) -> Array:
     """A column of weights or costs."""
+    what = f"a {what}"
     amounts = _read_complete_numbers(table, name, what)
     _refuse(table, table.column(name).to_frame(), amounts[:, None] < 0, f"{what} cannot be negative")
     return amounts
+
+
+def read_names(table: Table, name: str, what: str) -> Array:
+    """A column of groups or actions, as typed."""
+    cells = table.column(name).to_frame()
+    _refuse(table, cells, cells == "", f"every row needs its {what}")
+    names: Array = cells[name].to_numpy(dtype=object)
+    return names
 
 
 def _read_complete_numbers(table: Table, name: str, what: str) -> Array:

@@ -48,6 +48,9 @@ class Kind:
     supervised: ClassVar[bool] = True
     """False if `fit` takes no targets, which then serve only to score."""
 
+    allows_empty_targets: ClassVar[bool] = False
+    """True if an empty target cell in a file can mean something, so that `read_targets` is given it."""
+
     losses: ClassVar[tuple[str, ...]] = ()
     """The metrics for which lower is better."""
 

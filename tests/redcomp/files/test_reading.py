@@ -95,7 +95,7 @@ def test_arff_errors_give_the_line(read, row, message):
         ("x,y\n1,a\n2,\n", "column 'y', row 3 has no value"),
         ("x;y\n1,5;a\n2,5;b\n", "decimal comma"),
         ('x,y\n"1,500",a\n20,b\n', "thousands"),
-        ("x,y\n2024-01-02,a\n2024-01-03,b\n", "dates"),
+        ("x,y\n01/02/2024,a\n01/03/2024,b\n", "dates"),
         ("My data\nx,y\n1,a\n2,b\n", "title"),
         ("x,y\n1,a\n2\n", "row 3 has 1 cells"),
         ("x,x,y\n1,2,a\n", "two columns named 'x'"),
