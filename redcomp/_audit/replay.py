@@ -15,7 +15,7 @@ from .._engine.fitting import Descent
 from .._engine.predicting import predict_in_chunks
 from .._language.claims import claims_of, facts_below, pooled_steps
 from .._language.steps import Step
-from ..plugin import Array, Evidence, Guarantee, Prediction, Predictions, Problem, Want
+from ..plugin import Array, Evidence, Guarantee, Prediction, Predictions, Problem, State, Want
 
 _ROUNDING = 1e-9
 
@@ -70,7 +70,7 @@ class Replay:
         stated = claims_of(step, problem.n_classes, facts)
         of_below = _answer_used(model, _for_loss(stated, of), of)
         replayer = _Replayer(self, model, of_below, facts, stated, is_named)
-        replayer.run(problem)
+        state = replayer.run(problem)
         predictions = Predictions(lambda want: model.models.answer(problem.features, want))
         masses_below = np.array([outcome.mass for outcome in replayer.outcomes])
 
@@ -81,7 +81,7 @@ class Replay:
             rates = np.divide(
                 losses_below, masses_below, out=np.zeros(len(masses_below)), where=masses_below > 0
             )
-            evidence = Evidence(problem, model.state, predictions, row_losses, rates, masses_below)
+            evidence = Evidence(problem, state, predictions, row_losses, rates, masses_below)
             claims = _for_loss(claims_of(step, problem.n_classes, facts, evidence), of)
             held = loss if claims.expected_loss is None else claims.expected_loss * mass
             # Sub-problems that weigh less than the most they could make the bound tighter.
@@ -148,10 +148,13 @@ class _Replayer(Descent):
         self._facts, self._claims = facts, claims
         self._children: Iterator[Fitted] = iter(node.children)
 
-    def run(self, problem: Problem) -> None:
-        self.transform(problem, copy.deepcopy(self._node.state), replay=True)
+    def run(self, problem: Problem) -> State:
+        """Gives a copy of the stage's state, in which the replay may have left notes for its guarantee."""
+        state = copy.deepcopy(self._node.state)
+        self.transform(problem, state, replay=True)
         if next(self._children, None) is not None:
             raise self._mismatch()
+        return state
 
     def solve(self, step: Step, problem: Problem) -> Fitted:
         model = next(self._children, None) if problem.keep else None

@@ -92,9 +92,16 @@ def audit(model: Any, X: Any, y: Any = None, sample_weight: Any = None, **metada
 
 def audit_problem(root: Fitted, problem: Problem, unseen: Any = None) -> Audit:
     top, lost = root.step, 0.0
+    # As in training, a row of weight 0 is not there, and so sways no answer in its group.
+    present = np.ones(problem.n_rows, dtype=bool) if problem.weight is None else problem.weight > 0
     if unseen is not None and np.any(unseen):
         lost = float(top.kind.row_masses(problem)[unseen].sum())
-        problem = problem.derive(rows=~unseen)
+        if problem.groups is None:
+            present &= ~unseen
+        else:  # they stay, uncounted, as the context of their neighbours
+            problem.weight = np.where(unseen, 0.0, 1.0 if problem.weight is None else problem.weight)
+    if not present.all():
+        problem = problem.derive(rows=present)
     replay = Replay()
     loss, mass, bound, _ = replay.visit(root, problem, "labels", top.kind.facts)
     visited = [step for step in top.walk() if isinstance(step, StageStep) and step in replay.tallies]

@@ -13,7 +13,7 @@ from .._engine import Fitted, LeafFitter, fit_stack
 from .._engine.fitted import Node
 from .._language.steps import StageStep
 from ..plugin import Array, Features, Problem, Want
-from ._data import Sample, same
+from ._data import Sample, same, with_their_groups
 from ._failure import StageCheckError, dense, require, show
 
 _ROWS, _COLUMNS, _CLASSES, _ASKED = 30, 4, 3, 7
@@ -24,8 +24,9 @@ def check_behaviour(step: StageStep, rng: np.random.Generator) -> Iterator[str]:
     weight, seed = rng.uniform(1, 2, _ROWS), int(rng.integers(2**31))
     weight[rng.choice(_ROWS, 3, replace=False)] = 0
     wants = [want for want in get_args(Want) if want in step.kind.offers(step.offers)]
-    problem, rows = sample.problem(X, weight), np.arange(_ASKED)
-    asked = problem.features.take(rows)
+    problem = sample.problem(X, weight)
+    chosen = with_their_groups(problem.groups, np.arange(_ASKED))
+    asked, rows = problem.features.take(chosen), np.arange(len(chosen))
 
     def fit(problem: Problem) -> Fitted:
         return fit_stack(step, problem, LeafFitter(), seed)
@@ -41,7 +42,7 @@ def check_behaviour(step: StageStep, rng: np.random.Generator) -> Iterator[str]:
 
     model = fit(problem)
     expected = answers(model)
-    _check_shapes(step, problem, expected)
+    _check_shapes(step, problem, expected, len(rows))
     yield "its answers have the right shapes"
 
     compare(answers(fit(sample.problem(X, weight))), "between two fits with one seed; use problem.rng")
@@ -52,18 +53,18 @@ def check_behaviour(step: StageStep, rng: np.random.Generator) -> Iterator[str]:
     compare(answers(fit(sample.take(kept).problem(X[kept], weight[kept]))), "without the rows of weight 0")
     yield "weight 0 is the same as removing the row"
 
-    if "groups" not in sample.metadata:  # the rows of a group are answered together
-        for at in (rng.permutation(rows), rows[-1:], rows[1:3]):
-            compare(answers(model, asked.take(at)), f"when it is asked about the rows {show(at)} alone", at)
-        yield "row order and batch size do not change an answer"
+    for some in (rng.permutation(rows), rows[-1:], rows[1:3]):
+        at = with_their_groups(asked.groups, some)
+        compare(answers(model, asked.take(at)), f"when it is asked about the rows {show(at)} alone", at)
+    yield f"{'row' if asked.groups is None else 'group'} order and batch size do not change an answer"
 
     # Learners solve sparse problems by other methods, so the values may differ.
     thin = sample.problem(sparse.csr_array(X), weight)
     try:
-        found = answers(fit(thin), thin.features.take(rows))
+        found = answers(fit(thin), thin.features.take(chosen))
     except Exception as error:
         raise StageCheckError(f"it fails on a sparse X with {type(error).__name__}: {error}") from error
-    _check_shapes(step, thin, found)
+    _check_shapes(step, thin, found, len(rows))
     yield "it takes sparse input"
 
     if isinstance(model, Node):
@@ -75,12 +76,12 @@ def check_behaviour(step: StageStep, rng: np.random.Generator) -> Iterator[str]:
         yield "it survives pickling"
 
 
-def _check_shapes(step: StageStep, problem: Problem, answers: dict[Want, Array]) -> None:
+def _check_shapes(step: StageStep, problem: Problem, answers: dict[Want, Array], n_rows: int) -> None:
     model_answer = step.kind.constant(problem)
     for want, values in answers.items():
         one_row = getattr(model_answer, want)
-        shape = (_ASKED, *(values if one_row is None else one_row).shape[1:])
-        require(values.shape == shape, f"its {want} for {_ASKED} rows have shape {values.shape}, not {shape}")
+        shape = (n_rows, *(values if one_row is None else one_row).shape[1:])
+        require(values.shape == shape, f"its {want} for {n_rows} rows have shape {values.shape}, not {shape}")
         if values.dtype.kind == "f":
             require(not np.isnan(values).any(), f"its {want} hold NaN: {show(values)}")
         if want == "probabilities":

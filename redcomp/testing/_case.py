@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator
 
 import numpy as np
@@ -40,7 +41,8 @@ class Case:
     def __init__(self, node: Node, problem: Problem) -> None:
         step = node.step
         self.node, self.problem = node, problem
-        handed = replay_over(step, problem, node.state, node.children)
+        state = copy.deepcopy(node.state)
+        handed = replay_over(step, problem, state, node.children)
         self.below = [each for each in handed if each.model.step in pooled_steps(step)]
         stated = claims_of(step, problem.n_classes, step.kind.facts).error
         of: Want = stated.of if stated else "labels"
@@ -48,7 +50,7 @@ class Case:
         rates = np.array([total_loss(m, sub, of) for sub, m in self.below]) / np.where(masses, masses, 1)
         predictions = Predictions(lambda want: node.models.answer(problem.features, want))
         own_masses, own_losses = masses_of(node, problem), row_losses(node, problem)
-        evidence = Evidence(problem, node.state, predictions, own_losses, rates, masses)
+        evidence = Evidence(problem, state, predictions, own_losses, rates, masses)
         self.claims = claims_of(step, problem.n_classes, step.kind.facts, evidence)
         self.mass, self.mass_below = float(own_masses.sum()), float(masses.sum())
         expected = self.claims.expected_loss

@@ -13,20 +13,24 @@ from .._language.claims import claims_of, pooled_steps
 from .._language.steps import StageStep
 from ..plugin import Array, Problem, Want
 from ._case import Case, least_loss, masses_of, row_losses, total_loss
-from ._data import Sample
+from ._data import Sample, with_their_groups
 from ._failure import StageCheckError, require
 from ._scripted import Handed, fit_scripted
 
 _SIZES = range(2, 7)
+_FEW_SIZES = (2, 4)
 _HOSTILE_ROWS = 18
 _SINGLE_ROWS = 3
 _CONDITIONALS = 12
+_GROUPED_CONDITIONALS = 4
 
 
 def check_claims(step: StageStep, rng: np.random.Generator) -> Iterator[str]:
-    for k in [step.kind.fixed_classes] * 2 if step.kind.fixed_classes else _SIZES:
+    # A self-reduction meets every kind, and k matters only to the kind's way of combining answers.
+    sizes = _FEW_SIZES if step.stage.source == "any" else _SIZES
+    for k in [step.kind.fixed_classes] * 2 if step.kind.fixed_classes else sizes:
         node, trained, problem = _fit(step, rng, k, _HOSTILE_ROWS, 1, hostility=0)
-        case = Case(node, problem)
+        case, is_grouped = Case(node, problem), problem.groups is not None
         yield from _check_sizes(case, trained)
         # Bounds are tight where just one or two of the answers that a row needs are wrong.
         seldom = min(0.5, 3 * case.mass / case.mass_below if case.mass_below > case.mass else 0.5)
@@ -37,12 +41,16 @@ def check_claims(step: StageStep, rng: np.random.Generator) -> Iterator[str]:
                 _check_error(node, problem, rng)
             yield "hostile answers from below keep to its error bound"
         if case.claims.consistent:
-            node, _, problem = _fit(step, rng, k, _CONDITIONALS, 2 * k, hostility=0)
+            node, _, problem = _fit(
+                step, rng, k, _GROUPED_CONDITIONALS if is_grouped else _CONDITIONALS, 2 * k, hostility=0
+            )
             _check_regret(node, problem, "it claims to be consistent, and every answer below is optimal")
             yield "optimal answers from below give no regret"
         if case.claims.regret:
             for hostility in (seldom, 1):
-                node, _, problem = _fit(step, rng, k, 1, 2 * k, hostility)
+                node, _, problem = _fit(
+                    step, rng, k, _GROUPED_CONDITIONALS if is_grouped else 1, 2 * k, hostility
+                )
                 _check_regret(node, problem, f"its regret bound, {case.claims.regret.written_in('r')}, fails")
             yield "hostile answers from below keep to its regret bound"
 
@@ -54,6 +62,12 @@ def _fit(
     n_rows = n_distinct * repeats
     X = np.arange(1.0, n_distinct + 1).repeat(repeats)[:, None]
     problem = Sample.draw(step.kind, rng, n_rows, k).problem(X, rng.uniform(0.2, 2, n_rows))
+    if problem.groups is not None:
+        if repeats > 1:  # regret is against the best answer for each x, so no x may have two contexts
+            problem.features.groups = np.zeros_like(problem.groups)
+        if problem.weight is not None and rng.random() < 0.5:  # some bounds are tight only with even weights
+            _, first, group = np.unique(problem.groups, return_index=True, return_inverse=True)
+            problem.weight = problem.weight[first[group]]
     return *fit_scripted(step, problem, hostility, rng), problem
 
 
@@ -77,6 +91,8 @@ def _check_error(node: Node, problem: Problem, rng: np.random.Generator) -> None
     step, order = node.step, rng.permutation(problem.n_rows)
     lossy = order[row_losses(node, problem)[order] > 0]
     subsets: list[Array] = [*lossy[:_SINGLE_ROWS, None], np.sort(order[:4]), np.sort(order)]
+    if problem.groups is not None:
+        subsets = [*(with_their_groups(problem.groups, rows) for rows in subsets[:-2]), *subsets[-2:]]
     measures: list[Want] = ["labels"]
     # Only for two classes are probabilities a vector that has a Brier loss.
     if step.kind.fixed_classes == 2 and "probabilities" in step.offers:

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from ..plugin import Array, Features, Kind, Problem, State
+from ..plugin import Array, Kind, Problem, State
 from ..plugin._features import take_rows
 from ._failure import dense
 
@@ -32,9 +32,17 @@ class Sample:
         return Sample(self.kind, y, metadata, self.encoding)
 
     def problem(self, X: Any, weight: Array | None = None) -> Problem:
-        problem = self.kind.encode(Problem(Features(X), weight=weight), self.y, self.encoding, self.metadata)
+        blank = Problem(self.kind.view(X, self.metadata), weight=weight)
+        problem = self.kind.encode(blank, self.y, self.encoding, self.metadata)
         self.kind.adopt(problem)
         return problem
+
+
+def with_their_groups(groups: Array | None, rows: Array) -> Array:
+    """These rows or, where there are groups, the whole of theirs: each in its own order, one after another."""
+    if groups is None:
+        return rows
+    return np.concatenate([np.flatnonzero(groups == group) for group in dict.fromkeys(groups[rows].tolist())])
 
 
 def same(a: Any, b: Any, tolerance: float = 1e-7) -> bool:

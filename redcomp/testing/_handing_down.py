@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Iterator
 
 import numpy as np
@@ -32,7 +33,9 @@ def check_handing_down(step: StageStep, rng: np.random.Generator) -> Iterator[st
     yield "weights reach the sub-problems"
 
     kept = [handed for handed in trained if handed.problem.keep]
-    first, second = (replay_over(step, problem, state, [m for _, m in kept], seed + n) for n in (1, 2))
+    first, second = (
+        replay_over(step, problem, copy.deepcopy(state), [m for _, m in kept], seed + n) for n in (1, 2)
+    )
     for position, ((original, _), (one, _), (other, _)) in enumerate(zip(kept, first, second, strict=True)):
         name, mend = name_of(original, position), "what it learned must come back from `state`"
         require(_same_problem(one, other), f"the sub-problem {name} is random on replay; {mend}")

@@ -102,10 +102,10 @@ class _Recorder(Descent):
 def hand_down(
     step: StageStep, problem: Problem, state: State, solve: Solver, *, replay: bool, seed: int = 0
 ) -> list[Handed]:
-    """Run `transform_data` once. Only training may write to `state`."""
+    """Run `transform_data` once. A replay may write to `state` too, so give it a copy."""
     problem._seed, problem._rng = seed, None
     recorder = _Recorder(step, solve)
-    recorder.transform(problem, copy.deepcopy(state) if replay else state, replay=replay)
+    recorder.transform(problem, state, replay=replay)
     return recorder.handed
 
 
@@ -138,5 +138,5 @@ def fit_scripted(
     state: State = {}
     solve = solver(hostility, rng)
     trained = hand_down(step, problem, state, solve, replay=False, seed=int(rng.integers(2**63)))
-    models = [model for _, model in hand_down(step, problem, state, solve, replay=True)]
+    models = [model for _, model in hand_down(step, problem, copy.deepcopy(state), solve, replay=True)]
     return Node(step, state, models, problem.classes, problem.class_costs), trained

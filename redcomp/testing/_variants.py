@@ -29,7 +29,13 @@ def variants_of(stage: str | type[Stage] | Stage) -> dict[str, StageStep]:
     found: dict[str, StageStep] = {}
     refusals: list[PipelineError] = []
     for hop in (hop for hop in hops if hop and hop.stage in classes):
-        for start, call in itertools.product(_starts(registry, hop), _calls(registry, hop, stage)):
+        starts, calls = list(_starts(registry, hop)), _calls(registry, hop, stage)
+        combinations = list(itertools.product(starts, calls))
+        if hop.stage.source == "any":  # it meets every kind, so vary the kind or the stage, but not both
+            combinations = [
+                (start, call) for start, call in combinations if start == starts[0] or call == calls[0]
+            ]
+        for start, call in combinations:
             try:
                 step = _resolve(registry, f"{start} -> {call}")
             except PipelineError as error:
