@@ -133,7 +133,9 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, **metadata: Any) -> float:
         """The first kind's main metric, such as accuracy. A loss is negated, so higher is always better."""
-        name, value = next(iter(self._metrics(X, y, sample_weight, metadata, ("labels",)).items()))
+        check_is_fitted(self)
+        wants: set[Want] = {"labels", self.plan_._kind.decoded_from("labels")}
+        name, value = next(iter(self._metrics(X, y, sample_weight, metadata, tuple(wants)).items()))
         return -value if name in self.plan_._kind.losses else value
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
@@ -195,7 +197,7 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
             plan = resolve(self.pipeline, self.learners, {**(self.params or {}), **settings})
         self.plan_, kind = plan, plan._kind
         self._settings_ = (self.pipeline, self.learners, self.params)
-        X = as_sliceable(X)
+        X, y = as_sliceable(X), y if kind.supervised else None
         validate_data(self, X, y, skip_check_array=True)
         weight = self._check_rows(X, y, sample_weight, metadata)
         if self.__sklearn_tags__().input_tags.pairwise and np.shape(X) != (count_rows(X),) * 2:
@@ -211,7 +213,7 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
         self._root_ = fit_stack(plan._top, problem, new_fitter(), seed)
 
         def fit_scratch(part: Problem) -> Callable[[Problem, Want], Any]:
-            root = fit_stack(plan._top, part, new_fitter(), seed)
+            root = self._root_ if part is problem else fit_stack(plan._top, part, new_fitter(), seed)
             return lambda asked, want: predict_in_chunks(root, asked.features, want, np.asarray, self.n_jobs)
 
         problem._seed, problem._rng = seed, None

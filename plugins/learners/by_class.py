@@ -9,9 +9,11 @@ from redcomp.plugin import EstimatorLearner, Learner
 
 @functools.cache
 def _classes() -> dict[str, Any]:
+    from sklearn.base import ClassifierMixin, OutlierMixin, RegressorMixin
     from sklearn.utils import all_estimators
 
-    return dict(all_estimators(type_filter=["classifier", "regressor"]))
+    roles = (ClassifierMixin, RegressorMixin, OutlierMixin)
+    return {name: cls for name, cls in all_estimators() if issubclass(cls, roles)}
 
 
 def learner_for_class(name: str) -> Learner | None:
@@ -19,4 +21,5 @@ def learner_for_class(name: str) -> Learner | None:
     cls = _classes().get(name)
     if cls is None or any(p.default is p.empty for p in inspect.signature(cls).parameters.values()):
         return None
-    return EstimatorLearner(name, cls())
+    # Without novelty, LocalOutlierFactor judges only the rows that it was fitted on.
+    return EstimatorLearner(name, cls(novelty=True) if name == "LocalOutlierFactor" else cls())

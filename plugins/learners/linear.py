@@ -1,6 +1,10 @@
 """Linear learners."""
 
-from redcomp.plugin import Batch, Block, Learner
+from typing import Any
+
+from redcomp.plugin import Batch, Block, Kind, Learner
+
+from ._quantile import single_quantile
 
 
 class _Linear(Learner):
@@ -42,8 +46,16 @@ class Ridge(_Linear):
 
 
 class LeastSquares(Learner):
-    """Least squares with no penalty."""
+    """Least squares with no penalty; for quantile, the least pinball loss."""
 
     name = "linear"
     aliases = ("least_squares", "ols")
-    estimators = dict.fromkeys(["regression"], "sklearn.linear_model.LinearRegression")
+    estimators = dict.fromkeys(["regression"], "sklearn.linear_model.LinearRegression") | {
+        "quantile": "sklearn.linear_model.QuantileRegressor"
+    }
+
+    def build(self, kind: Kind) -> Any:
+        estimator = super().build(kind)
+        if kind.name == "quantile":
+            estimator.set_params(alpha=0, quantile=single_quantile(kind, self.name))
+        return estimator

@@ -1,5 +1,7 @@
 """Neighbours, naive Bayes and neural networks."""
 
+from typing import Any
+
 from redcomp.plugin import Learner
 
 
@@ -9,7 +11,16 @@ class Knn(Learner):
     name = "knn"
     estimators = dict.fromkeys(
         ["binary", "multiclass", "multilabel"], "sklearn.neighbors.KNeighborsClassifier"
-    ) | {"regression": "sklearn.neighbors.KNeighborsRegressor"}
+    ) | {
+        "regression": "sklearn.neighbors.KNeighborsRegressor",
+        "oneclass": f"{__package__}._oneclass.densities.NeighborsDetector",
+    }
+
+    def min_rows(self, estimator: Any) -> int:
+        from sklearn.base import is_outlier_detector
+
+        # The detector makes do with fewer neighbours, so that a rare class still has a density.
+        return 1 if is_outlier_detector(estimator) else super().min_rows(estimator)
 
 
 class NaiveBayes(Learner):

@@ -8,7 +8,8 @@ class Svm(Learner):
 
     name = "svm"
     estimators = dict.fromkeys(["binary", "multiclass"], "sklearn.svm.SVC") | {
-        "regression": "sklearn.svm.SVR"
+        "regression": "sklearn.svm.SVR",
+        "oneclass": "sklearn.svm.OneClassSVM",
     }
 
     def fit_batch(self, batch: Batch) -> Block | None:

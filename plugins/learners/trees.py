@@ -4,6 +4,8 @@ from typing import Any
 
 from redcomp.plugin import Kind, Learner
 
+from ._quantile import single_quantile
+
 
 class Tree(Learner):
     """A decision tree."""
@@ -26,13 +28,16 @@ class Id3(Learner):
 
 
 class Forest(Learner):
-    """A random forest."""
+    """A random forest; for oneclass, an isolation forest."""
 
     name = "forest"
     aliases = ("random_forest", "rf")
     estimators = dict.fromkeys(
         ["binary", "multiclass", "multilabel"], "sklearn.ensemble.RandomForestClassifier"
-    ) | {"regression": "sklearn.ensemble.RandomForestRegressor"}
+    ) | {
+        "regression": "sklearn.ensemble.RandomForestRegressor",
+        "oneclass": "sklearn.ensemble.IsolationForest",
+    }
 
 
 class Hgb(Learner):
@@ -41,4 +46,10 @@ class Hgb(Learner):
     name = "hgb"
     estimators = dict.fromkeys(
         ["binary", "multiclass"], "sklearn.ensemble.HistGradientBoostingClassifier"
-    ) | {"regression": "sklearn.ensemble.HistGradientBoostingRegressor"}
+    ) | dict.fromkeys(["regression", "quantile"], "sklearn.ensemble.HistGradientBoostingRegressor")
+
+    def build(self, kind: Kind) -> Any:
+        estimator = super().build(kind)
+        if kind.name == "quantile":
+            estimator.set_params(loss="quantile", quantile=single_quantile(kind, self.name))
+        return estimator

@@ -1,0 +1,1 @@
+"""Detectors that scikit-learn lacks, as scikit-learn estimators."""
