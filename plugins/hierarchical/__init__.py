@@ -1,0 +1,1 @@
+"""The hierarchical kind and the stages that leave it."""

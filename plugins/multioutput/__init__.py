@@ -1,0 +1,1 @@
+"""The multioutput kind and the stages that leave it."""

@@ -1,0 +1,64 @@
+from dataclasses import dataclass
+
+import numpy as np
+
+from redcomp.plugin import (
+    Array,
+    Bound,
+    Evidence,
+    Guarantee,
+    Prediction,
+    Predictions,
+    Problem,
+    Stage,
+    State,
+    formula,
+    hookimpl,
+)
+
+from ._outputs import value_name
+from .kind import Multioutput
+
+
+@dataclass(frozen=True)
+class Powerset(Stage):
+    """One class for each combination of values seen, so that no other is ever predicted."""
+
+    name, source, target, primary = "powerset", "multioutput", "multiclass", False
+    gives = ()
+
+    @hookimpl
+    def transform_data(self, problem: Problem, state: State) -> Problem:
+        combinations = state.setdefault("combinations", np.unique(problem.y, axis=0))
+        y = _classes_of(problem.y, combinations)
+        if (y < 0).any():  # test rows whose combination was never seen
+            problem, y = problem.derive(rows=y >= 0), y[y >= 0]
+        classes = [" × ".join(value_name(problem, *cell) for cell in enumerate(row)) for row in combinations]
+        return problem.derive(y=y, classes=classes, name="combination")
+
+    @hookimpl
+    def transform_prediction(self, predictions: Predictions, state: State) -> Prediction:
+        return Prediction(labels=state["combinations"][predictions.labels[:, 0]])
+
+    @hookimpl
+    def guarantee(self, kind: Multioutput, evidence: Evidence | None) -> Guarantee:
+        outside = 0.0
+        if evidence:
+            is_new = _classes_of(evidence.problem.y, evidence.state["combinations"]) < 0
+            outside = np.average(evidence.row_losses * is_new, weights=evidence.problem.importance)
+        is_subset = kind.loss == "subset"
+        return Guarantee(
+            Bound(1, remainder=outside),
+            Bound(1) if is_subset else None,
+            consistent=is_subset,
+            mass=1,
+            models=1,
+            classes=formula("combinations"),
+            note="it covers only the combinations seen in training",
+        )
+
+
+def _classes_of(y: Array, combinations: Array) -> Array:
+    """Each row's position among the combinations, or -1."""
+    class_of = {tuple(row): c for c, row in enumerate(combinations.tolist())}
+    return np.array([class_of.get(tuple(row), -1) for row in y.tolist()])
