@@ -11,7 +11,8 @@ from scipy import sparse
 
 from .._engine import Fitted, LeafFitter, fit_stack
 from .._engine.fitted import Node
-from .._language.steps import StageStep
+from .._introspection import input_tags
+from .._language.steps import LearnerStep, StageStep
 from ..plugin import Array, Features, Problem, Want
 from ._data import Sample, same, with_their_groups
 from ._failure import StageCheckError, dense, require, show
@@ -59,13 +60,14 @@ def check_behaviour(step: StageStep, rng: np.random.Generator) -> Iterator[str]:
     yield f"{'row' if asked.groups is None else 'group'} order and batch size do not change an answer"
 
     # Learners solve sparse problems by other methods, so the values may differ.
-    thin = sample.problem(sparse.csr_array(X), weight)
-    try:
-        found = answers(fit(thin), thin.features.take(chosen))
-    except Exception as error:
-        raise StageCheckError(f"it fails on a sparse X with {type(error).__name__}: {error}") from error
-    _check_shapes(step, thin, found, len(rows))
-    yield "it takes sparse input"
+    if all(input_tags(leaf.estimator).sparse for leaf in step.walk() if isinstance(leaf, LearnerStep)):
+        thin = sample.problem(sparse.csr_array(X), weight)
+        try:
+            found = answers(fit(thin), thin.features.take(chosen))
+        except Exception as error:
+            raise StageCheckError(f"it fails on a sparse X with {type(error).__name__}: {error}") from error
+        _check_shapes(step, thin, found, len(rows))
+        yield "it takes sparse input"
 
     if isinstance(model, Node):
         _check_plain(model.state, "state")

@@ -61,8 +61,11 @@ def _fit(
     """The stage on rows whose one feature numbers a random weighted conditional."""
     n_rows = n_distinct * repeats
     X = np.arange(1.0, n_distinct + 1).repeat(repeats)[:, None]
-    problem = Sample.draw(step.kind, rng, n_rows, k).problem(X, rng.uniform(0.2, 2, n_rows))
+    sample, weight = Sample.draw(step.kind, rng, n_rows, k), rng.uniform(0.2, 2, n_rows)
+    problem = sample.problem(X, weight)
     if problem.groups is not None:
+        problem = sample.problem(2**X, weight)  # a stage may subtract rows, so no two differences are equal
+        assert problem.groups is not None
         if repeats > 1:  # regret is against the best answer for each x, so no x may have two contexts
             problem.features.groups = np.zeros_like(problem.groups)
         if problem.weight is not None and rng.random() < 0.5:  # some bounds are tight only with even weights

@@ -39,7 +39,7 @@ class Sample:
 
 
 def with_their_groups(groups: Array | None, rows: Array) -> Array:
-    """These rows or, where there are groups, the whole of theirs: each in its own order, one after another."""
+    """These rows or, where there are groups, the whole of theirs, one group after another."""
     if groups is None:
         return rows
     return np.concatenate([np.flatnonzero(groups == group) for group in dict.fromkeys(groups[rows].tolist())])

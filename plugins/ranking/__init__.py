@@ -1,0 +1,1 @@
+"""Ranking: putting the rows of a group in order of relevance."""
