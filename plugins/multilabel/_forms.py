@@ -81,7 +81,12 @@ def from_matrix(labels: Array, form: State) -> Any:
         return [set(form["classes"][row].tolist()) for row in labels]
     if form["form"].startswith("sparse"):
         container = sparse.csr_array if form["form"] == "sparse_array" else sparse.csr_matrix
-        return container(labels, dtype=form["dtype"]).asformat(form["format"])
+        # A flat search is many times quicker than scipy's own, which counts with thousands of labels.
+        cells = np.divmod(np.flatnonzero(labels), labels.shape[1])
+        ones = np.ones(len(cells[0]), dtype=form["dtype"])
+        matrix = container((ones, cells), shape=labels.shape)
+        matrix.indices, matrix.indptr = sparse.safely_cast_index_arrays(matrix, np.int32)
+        return matrix.asformat(form["format"])
     values = labels.astype(form["dtype"])
     if form["form"] == "pandas":
         frame = import_module("pandas").DataFrame(values, columns=form["names"])

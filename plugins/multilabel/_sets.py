@@ -24,7 +24,7 @@ def label_columns(y: Any) -> Iterator[Array]:
 
 def label_sets(y: Any) -> list[tuple[int, ...]]:
     """Each row's labels, in ascending order."""
-    return [tuple(y.indices[start:stop].tolist()) for start, stop in pairwise(y.indptr)]
+    return [tuple(sorted(y.indices[start:stop].tolist())) for start, stop in pairwise(y.indptr)]
 
 
 def distinct_sets(y: Any) -> Any:
@@ -45,3 +45,24 @@ def margins_of_labels(set_scores: Array, sets: Any) -> Array:
         return result
 
     return np.column_stack([best(holds) - best(~holds) for holds in label_columns(sets)])
+
+
+def classes_of(y: Any, sets: Any) -> Array:
+    """Each row's position among the sets, or -1."""
+    class_of = {labels: c for c, labels in enumerate(label_sets(sets))}
+    return np.array([class_of.get(labels, -1) for labels in label_sets(y)], dtype=np.intp)
+
+
+def rarest_labels(y: Any) -> Array:
+    """A number for each row's rarest label, which is the one that a fold is likeliest to lack."""
+    rarity = np.argsort(np.argsort(-y.sum(axis=0), kind="stable")) + 1
+    strata: Array = (y * rarity).max(axis=1).toarray().ravel()
+    return strata
+
+
+def f1(hits: Any, sizes: Any, when_empty: float) -> Array:
+    """`sizes` adds up the true and the chosen labels."""
+    result: Array = np.divide(
+        2 * hits, sizes, out=np.full(np.shape(hits), float(when_empty)), where=sizes > 0
+    )
+    return result

@@ -14,6 +14,7 @@ from .._shared.classification import classifier_offers, classifier_tags, stratif
 from .._shared.labels import names
 from .._shared.scores import complete_yes_no, constant_yes_no, majority
 from . import _forms
+from ._sets import f1, rarest_labels
 
 _WORDS = {"1": 1, "1.0": 1, "true": 1, "yes": 1, "0": 0, "0.0": 0, "false": 0, "no": 0}
 
@@ -32,7 +33,7 @@ class Multilabel(Kind):
     loss: Literal["hamming", "subset"] = "hamming"
 
     name = "multilabel"
-    defaults = ("relevance", "powerset", "costing")
+    defaults = ("relevance", "powerset", "labelset_costs", "costing")
     default_learner = "logistic"
     losses = ("hamming_loss",)
 
@@ -67,13 +68,17 @@ class Multilabel(Kind):
         hits, both = truth.multiply(chosen).astype(np.float64), truth.astype(np.float64) + chosen
         weight = np.ones(truth.shape[0]) if weight is None else weight
         wrong = both.sum(axis=1) - 2 * hits.sum(axis=1)
-        return {
+        results = {
             "subset_accuracy": float(np.average(wrong == 0, weights=weight)),
-            "micro_f1": float(_f1((weight @ hits).sum(), (weight @ both).sum(), 0)),
-            "macro_f1": float(_f1(weight @ hits, weight @ both, 0).mean()),
-            "example_f1": float(np.average(_f1(hits.sum(axis=1), both.sum(axis=1), 1), weights=weight)),
+            "micro_f1": float(f1((weight @ hits).sum(), (weight @ both).sum(), 0)),
+            "macro_f1": float(f1(weight @ hits, weight @ both, 0).mean()),
+            "example_f1": float(np.average(f1(hits.sum(axis=1), both.sum(axis=1), 1), weights=weight)),
             "hamming_loss": float(np.average(wrong, weights=weight) / truth.shape[1]),
         }
+        if predicted.scores is not None:
+            is_hit = truth[np.arange(truth.shape[0]), predicted.scores.argmax(axis=1)]
+            results["precision_at_1"] = float(np.average(is_hit, weights=weight))
+        return results
 
     def declare(self, y: Any) -> dict[str, Any]:
         return {"classes": _forms.labels_in(y).tolist()} if _forms.is_sets(y) and self.classes is None else {}
@@ -81,10 +86,8 @@ class Multilabel(Kind):
     def folds(
         self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
     ) -> Iterable[tuple[Array, Array]]:
-        """Stratified by each row's rarest label, which is the one that a fold is likeliest to lack."""
         matrix = _forms.to_matrix(y, _forms.describe(y, self.classes))
-        rarity = np.argsort(np.argsort(-matrix.sum(axis=0), kind="stable")) + 1
-        return stratified_folds((matrix * rarity).max(axis=1).toarray().ravel(), n_folds, seed)
+        return stratified_folds(rarest_labels(matrix), n_folds, seed)
 
     def read_targets(self, columns: Any) -> Any:
         values = columns.apply(lambda column: column.astype(str).str.strip().str.lower().map(_WORDS))
@@ -170,10 +173,3 @@ def _marginals(estimator: Any, X: Any, n_labels: int) -> Array:
         tables = zip(probabilities, estimator.classes_, strict=True)
         return np.column_stack([table @ (values == 1) for table, values in tables])
     return np.asarray(probabilities)[:, -n_labels:]
-
-
-def _f1(hits: Any, sizes: Any, when_empty: float) -> Array:
-    result: Array = np.divide(
-        2 * hits, sizes, out=np.full(np.shape(hits), float(when_empty)), where=sizes > 0
-    )
-    return result

@@ -1,10 +1,8 @@
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from redcomp.plugin import (
-    Array,
     Bound,
     Evidence,
     Guarantee,
@@ -19,7 +17,7 @@ from redcomp.plugin import (
     hookimpl,
 )
 
-from ._sets import distinct_sets, label_sets, margins_of_labels, set_names
+from ._sets import classes_of, distinct_sets, margins_of_labels, set_names
 from .kind import Multilabel
 
 
@@ -37,7 +35,7 @@ class Powerset(Stage):
     @hookimpl
     def transform_data(self, problem: Problem, state: State) -> Problem:
         sets = state.setdefault("sets", distinct_sets(problem.y))
-        y = _classes_of(problem.y, sets)
+        y = classes_of(problem.y, sets)
         if (y < 0).any():  # test rows whose set was never seen
             problem, y = problem.derive(rows=y >= 0), y[y >= 0]
         return problem.derive(y=y, classes=set_names(sets, problem.classes), name="label set")
@@ -54,7 +52,7 @@ class Powerset(Stage):
     def guarantee(self, k: Number, kind: Multilabel, evidence: Evidence | None) -> Guarantee:
         outside = 0.0
         if evidence:
-            is_new = _classes_of(evidence.problem.y, evidence.state["sets"]) < 0
+            is_new = classes_of(evidence.problem.y, evidence.state["sets"]) < 0
             outside = np.average(evidence.row_losses * is_new, weights=evidence.problem.importance)
         is_subset = kind.loss == "subset"
         return Guarantee(
@@ -66,9 +64,3 @@ class Powerset(Stage):
             classes=formula("2^{}", lambda k: 2**k if k <= 12 else formula("sets"), k),
             note="it covers only the label sets seen in training",
         )
-
-
-def _classes_of(y: Any, sets: Any) -> Array:
-    """Each row's position among the sets, or -1."""
-    class_of = {labels: c for c, labels in enumerate(label_sets(sets))}
-    return np.array([class_of.get(labels, -1) for labels in label_sets(y)])

@@ -1,0 +1,94 @@
+"""A balanced tree with similar labels side by side.
+
+Nodes are numbered level by level from the root, so the last k are the leaves. `parents` holds each node's
+parent, -1 for the root, and never falls: siblings are neighbours.
+"""
+
+from __future__ import annotations
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from redcomp.plugin import Array, Problem
+
+_MOST_STEPS = 15
+
+
+def level_sizes(k: int, arity: int) -> list[int]:
+    """The nodes on each level of the shallowest tree, with no more children to a node than that takes."""
+    depth = next(depth for depth in itertools.count() if arity**depth >= k)
+    children = next(children for children in itertools.count(1) if children**depth >= k)
+    return [math.ceil(k / children**height) for height in range(depth, -1, -1)]
+
+
+def levels(sizes: list[int]) -> list[slice]:
+    return [slice(*ends) for ends in itertools.pairwise(np.cumsum([0, *sizes]).tolist())]
+
+
+def parents_of(sizes: list[int]) -> Array:
+    steps = zip(levels(sizes), sizes, sizes[1:], strict=False)
+    return np.concatenate([[-1], *(level.start + np.arange(n) * above // n for level, above, n in steps)])
+
+
+def ancestry(sizes: list[int], order: Array) -> Any:
+    """A row for each label that marks the nodes on its path. `order` holds the label at each leaf."""
+    parents, k = parents_of(sizes), len(order)
+    path = [len(parents) - k + np.argsort(order)]
+    while len(path) < len(sizes):
+        path.append(parents[path[-1]])
+    nodes = np.column_stack(path[::-1]).ravel()
+    return sparse.csr_array((np.ones(len(nodes), bool), nodes, len(sizes) * np.arange(k + 1)))
+
+
+def cluster_labels(problem: Problem, sizes: list[int]) -> Array:
+    """The label at each leaf. A node's labels are shared among its children by repeated 2-means."""
+    profiles, order = _profiles(problem), np.arange(problem.n_classes)
+
+    def share(ends: Array) -> None:
+        if len(ends) > 2:
+            labels = order[ends[0] : ends[-1]]
+            middle = len(ends) // 2
+            labels[:] = labels[_bisect(profiles[labels], ends[middle] - ends[0], problem.rng)]
+            share(ends[: middle + 1])
+            share(ends[middle:])
+
+    widths, parents = ancestry(sizes, order).sum(axis=0), parents_of(sizes)
+    for level in levels(sizes)[1:-1]:
+        ends = np.append(0, widths[level].cumsum())
+        firsts = np.unique(parents[level], return_index=True)[1]
+        for first, last in itertools.pairwise([*firsts, len(ends) - 1]):
+            share(ends[first : last + 1])
+    return order
+
+
+def _profiles(problem: Problem) -> Any:
+    """For each label, the direction of the sum of its rows."""
+    X = problem.X
+    if not sparse.issparse(X):
+        try:
+            X = np.asarray(X, dtype=np.float64).reshape(problem.n_rows, -1)
+        except (TypeError, ValueError):  # text or categories: labels are then alike if they occur together
+            X = problem.y
+    sums = sparse.csr_array(sparse.csr_array(problem.y.T * problem.importance) @ X)
+    sums.data[~np.isfinite(sums.data)] = 0
+    lengths = np.sqrt(sums.power(2).sum(axis=1))
+    return sparse.diags_array(1 / np.where(lengths > 0, lengths, 1)) @ sums
+
+
+def _bisect(profiles: Any, n_left: int, rng: np.random.Generator) -> Array:
+    """An order of the rows in which the first `n_left` form one spherical cluster and the rest another."""
+    sides = np.eye(2)[(np.arange(profiles.shape[0]) >= n_left).astype(np.intp)]
+    order, members = rng.permutation(len(sides)), np.zeros(sides.shape)
+    for _ in range(_MOST_STEPS):
+        if (members[order] == sides).all():
+            break
+        members[order] = sides
+        centres = profiles.T @ members
+        # A label's likeness to itself would hold it on whichever side it started.
+        closeness = (profiles @ centres - members) / np.linalg.norm(centres, axis=0).clip(1e-12)
+        order = np.argsort(closeness[:, 1] - closeness[:, 0], kind="stable")
+    return order

@@ -1,0 +1,86 @@
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+from scipy import sparse
+
+from redcomp.plugin import (
+    Array,
+    Bound,
+    Evidence,
+    Guarantee,
+    Number,
+    Prediction,
+    Predictions,
+    Problem,
+    Stage,
+    State,
+    Want,
+    formula,
+    hookimpl,
+)
+
+from ._sets import distinct_sets, f1, margins_of_labels, set_names
+from .kind import Multilabel
+
+_MOST_LABELS = 12
+
+
+@dataclass(frozen=True)
+class LabelsetCosts(Stage):
+    """One class for each candidate label set, which costs a row the `loss` of answering with that set.
+
+    The candidates are the sets seen in training or, for up to 12 labels, all sets.
+    """
+
+    loss: Literal["hamming", "f1"] = "hamming"
+    candidates: Literal["seen", "all"] = "seen"
+
+    name, source, target = "labelset_costs", "multilabel", "costsensitive"
+
+    @hookimpl
+    def transform_data(self, problem: Problem, state: State, replay: bool) -> Problem:
+        if not replay:
+            state["sets"] = distinct_sets(problem.y) if self.candidates == "seen" else _all(problem.n_classes)
+        names = set_names(state["sets"], problem.classes)
+        return problem.derive(y=self._costs(problem.y, state["sets"]), classes=names, name="label set")
+
+    @hookimpl
+    def transform_prediction(self, predictions: Predictions, state: State, want: Want) -> Prediction:
+        scores = margins_of_labels(predictions.scores[:, 0], state["sets"]) if want == "scores" else None
+        return Prediction(labels=state["sets"][predictions.labels[:, 0]].toarray(), scores=scores)
+
+    @hookimpl
+    def guarantee(self, k: Number, kind: Multilabel, evidence: Evidence | None) -> Guarantee:
+        # Each wrong label costs 1/k under the Hamming loss, and at least half of that under F1.
+        factor = (1 if self.loss == "hamming" else 2) * (1 if kind.loss == "hamming" else k)
+        least = 0.0
+        if evidence:
+            costs = self._costs(evidence.problem.y, evidence.state["sets"])
+            least = np.average(costs.min(axis=1), weights=evidence.problem.importance)
+        has_all = self.candidates == "all"
+        is_consistent = has_all and self.loss == kind.loss
+        return Guarantee(
+            Bound(factor, remainder=factor * least),
+            Bound(1) if is_consistent else None,
+            consistent=is_consistent,
+            mass=1,
+            models=1,
+            classes=formula("2^{}", lambda k: 2**k if k <= _MOST_LABELS else formula("sets"), k),
+            note="" if has_all else "it covers only the label sets seen in training",
+        )
+
+    def _costs(self, y: Any, sets: Any) -> Array:
+        hits = (y.astype(np.float64) @ sets.T).toarray()
+        sizes = y.sum(axis=1)[:, None] + sets.sum(axis=1)
+        costs: Array = (sizes - 2 * hits) / y.shape[1] if self.loss == "hamming" else 1 - f1(hits, sizes, 1)
+        return costs
+
+
+def _all(k: int) -> Any:
+    if k > _MOST_LABELS:
+        raise ValueError(
+            f"labelset_costs(candidates=all) takes up to {_MOST_LABELS} labels, but there are {k}; "
+            "use candidates=seen"
+        )
+    return sparse.csr_array(np.arange(2**k)[:, None] >> np.arange(k)[::-1] & 1, dtype=bool)

@@ -1,0 +1,100 @@
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from redcomp.plugin import (
+    Array,
+    Bound,
+    Evidence,
+    Guarantee,
+    Models,
+    Number,
+    Prediction,
+    Problem,
+    Range,
+    Rounds,
+    Stage,
+    State,
+    Want,
+    formula,
+    hookimpl,
+)
+
+from .._shared.scores import squash
+from ._sets import classes_of, distinct_sets, margins_of_labels, set_names
+from .kind import Multilabel
+
+
+@dataclass(frozen=True)
+class Rakel(Stage):
+    """A powerset problem for each of many random subsets of at most `size` labels.
+
+    The labels are dealt into subsets `votes` times, so each label lies in that many, and their majority
+    decides it. A tie is no. With no more than `size` labels there is just one subset.
+
+    Tsoumakas and Vlahavas (2007), Random k-labelsets: an ensemble method for multilabel classification.
+    """
+
+    size: Annotated[int, Range(1)] = 3
+    votes: Annotated[int, Range(1)] = 5
+
+    name, source, target = "rakel", "multilabel", "multiclass"
+    aliases = ("random_labelsets",)
+    gives = ("scores", "probabilities")
+    variants = ("size=2, votes=2", "size=1, votes=1")
+
+    @hookimpl
+    def transform_data(self, problem: Problem, state: State, replay: bool) -> Iterator[Problem]:
+        if not replay:
+            state["subsets"] = self._deal(problem.n_classes, problem.rng)
+            state["sets"] = [distinct_sets(problem.y[:, subset]) for subset in state["subsets"]]
+        for subset, sets in zip(state["subsets"], state["sets"], strict=True):
+            y, names = classes_of(problem.y[:, subset], sets), [problem.classes[j] for j in subset]
+            seen = None if (y >= 0).all() else y >= 0  # test rows may have a set that training lacked
+            yield problem.derive(rows=seen, y=y[y >= 0], classes=set_names(sets, names), name="/".join(names))
+
+    @hookimpl
+    def transform_prediction(self, models: Models, problem: Problem, state: State, want: Want) -> Rounds:
+        k, n_votes = problem.n_classes, self._votes(problem.n_classes)
+        yes, margins = np.zeros((2, problem.n_rows, k))
+        for model, subset, sets in zip(models, state["subsets"], state["sets"], strict=True):
+            if want == "probabilities":
+                yes[:, subset] += (yield model.ask(problem, want)) @ sets
+                continue
+            yes[:, subset] += sets.toarray()[(yield model.ask(problem))]
+            if want == "scores":
+                margins[:, subset] += margins_of_labels((yield model.ask(problem, want)), sets)
+        if want == "probabilities":
+            return Prediction(probabilities=(yes / n_votes).clip(0, 1))
+        return Prediction(scores=(yes - n_votes // 2 - 0.5 + squash(margins / n_votes)) / n_votes)
+
+    @hookimpl
+    def guarantee(self, k: Number, kind: Multilabel, evidence: Evidence | None) -> Guarantee:
+        outside = 0.0
+        if evidence:
+            y, state = evidence.problem.y, evidence.state
+            pairs = zip(state["subsets"], state["sets"], strict=True)
+            is_new = np.any([classes_of(y[:, subset], sets) < 0 for subset, sets in pairs], axis=0)
+            outside = np.average(evidence.row_losses * is_new, weights=evidence.problem.importance)
+        n_votes, size = self._votes(k), min(self.size, k) if isinstance(k, int) else self.size
+        n_models = n_votes * formula("⌈{}/{}⌉", lambda k, size: math.ceil(k / size), k, size)
+        # A wrong label takes at least half of its votes, and a wrong subset casts up to `size` wrong ones.
+        per_mistake = (size / k if kind.loss == "hamming" else 1) / math.ceil(n_votes / 2)
+        return Guarantee(
+            Bound(per_mistake * n_models, remainder=outside),
+            consistent=size == 1 if kind.loss == "hamming" else size == k,
+            mass=n_models,
+            models=n_models,
+            classes=2**size,
+            note="it covers only the label combinations seen in training",
+        )
+
+    def _votes(self, k: Number) -> int:
+        return 1 if isinstance(k, int) and k <= self.size else self.votes
+
+    def _deal(self, k: int, rng: np.random.Generator) -> list[Array]:
+        deals = (np.array_split(rng.permutation(k), math.ceil(k / self.size)) for _ in range(self._votes(k)))
+        return [np.sort(subset) for deal in deals for subset in deal]

@@ -1,0 +1,58 @@
+from dataclasses import dataclass
+from typing import Annotated
+
+from redcomp.plugin import (
+    Guarantee,
+    Prediction,
+    Predictions,
+    Problem,
+    Range,
+    Rounds,
+    Stage,
+    State,
+    Want,
+    hookimpl,
+)
+
+from ._cuts import Metric, best_thresholds, held_out_scores
+
+
+@dataclass(frozen=True)
+class Thresholds(Stage):
+    """Assign the labels that score above a threshold, chosen for `metric` on held-out rows of `folds` folds.
+
+    With `per_label` each label has its own, which takes more rows to choose well. Scores are shifted so
+    that the threshold is 0. Probabilities stay as they are.
+
+    Yang (2001), A study of thresholding strategies for text categorization.
+    """
+
+    metric: Metric = "micro_f1"
+    per_label: bool = False
+    folds: Annotated[int, Range(2)] = 5
+
+    name, source, target, needs = "thresholds", "multilabel", "multilabel", "scores"
+    aliases = ("tune_thresholds", "tuned_thresholds")
+    gives = ("scores", "probabilities")
+
+    @hookimpl
+    def transform_data(self, problem: Problem, state: State, replay: bool) -> Rounds:
+        yield problem.derive()
+        if not replay:
+            scores = yield from held_out_scores(
+                problem, self.folds, lambda rows: problem.derive(rows=rows, keep=False)
+            )
+            state["thresholds"] = best_thresholds(
+                scores, problem.y.toarray(), problem.importance, self.metric, per_label=self.per_label
+            )
+
+    @hookimpl
+    def transform_prediction(self, predictions: Predictions, state: State, want: Want) -> Prediction:
+        if want == "probabilities":
+            return Prediction(probabilities=predictions.probabilities[:, 0])
+        return Prediction(scores=predictions.scores[:, 0] - state["thresholds"])
+
+    @hookimpl
+    def guarantee(self) -> Guarantee:
+        note = "a moved threshold can overrule right answers from below"
+        return Guarantee(mass=1, models=self.folds + 1, asked=1, note=note)
