@@ -1,0 +1,59 @@
+from dataclasses import dataclass
+from typing import Annotated
+
+import numpy as np
+
+from redcomp.plugin import (
+    Branch,
+    Evidence,
+    Guarantee,
+    Number,
+    Problem,
+    Range,
+    Rounds,
+    Stage,
+    State,
+    branch,
+    hookimpl,
+)
+
+from ._log import Log, estimated_costs, unbiased_guarantee
+
+
+@dataclass(frozen=True)
+class DoublyRobust(Stage):
+    """Guess each action's reward with the regression `model`, and correct the logged action's guess.
+
+    The rows are dealt into `folds`, and a row's guesses come from regressions on the other folds.
+
+    Dudík, Langford and Li (2011), Doubly robust policy evaluation and learning.
+    """
+
+    model: Branch = branch("regression", default="ridge")  # noqa: RUF009 (it makes a field)
+    folds: Annotated[int, Range(2)] = 5
+
+    name, source, target = "doubly_robust", "bandit", "costsensitive"
+    aliases = ("dr",)
+
+    @hookimpl
+    def transform_data(self, problem: Problem, state: State, replay: bool) -> Rounds:
+        if not replay:
+            state["seed"] = int(problem.rng.integers(2**63))
+        folds = np.random.default_rng(state["seed"]).permutation(problem.n_rows) % self.folds
+        log = Log.of(problem)
+
+        def regression(action: int, fold: int) -> Problem:
+            rows, name = (log.action == action) & (folds != fold), f"reward of {problem.classes[action]}"
+            return problem.derive(rows=rows, y=log.reward[rows], name=name, branch=self.model)
+
+        guesses = np.empty((problem.n_rows, problem.n_classes))
+        for fold in range(self.folds):
+            models = yield (regression(action, fold) for action in range(problem.n_classes))
+            guesses[folds == fold] = yield models.ask(problem.derive(rows=folds == fold))
+        yield problem.derive(y=estimated_costs(problem, guesses.clip(0, 1)))
+
+    @hookimpl
+    def guarantee(self, k: Number, evidence: Evidence | None) -> Guarantee:
+        # The cost that it estimates is, by definition, the loss of its one sub-problem.
+        estimated = None if evidence is None else float(evidence.rates_below[0])
+        return unbiased_guarantee(estimated, side_models=self.folds * k)

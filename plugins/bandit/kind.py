@@ -1,0 +1,138 @@
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from redcomp.plugin import Array, Guarantee, Kind, Number, Prediction, Predictions, Problem, State, Want
+
+from .._shared.classification import stratified_folds
+from .._shared.labels import codes, distinct, names
+from ..costsensitive.kind import CostSensitive
+from ._inputs import as_numbers, find_actions, read_actions, read_propensities
+from ._log import MIDDLE, Log, estimated_costs
+
+_CHOICE = CostSensitive()  # a policy answers just as a cost-sensitive model does
+_REWARDS = "y, the rewards,"
+
+
+@dataclass(frozen=True)
+class Bandit(Kind):
+    """Choose an action, having seen the reward of only one action for each row.
+
+    `y` holds the rewards, `action=` what was done, and `propensity=` the chance with which it was done.
+    `actions` declares those that the training rows may lack: they get a column of scores, and are never
+    chosen. Inside the stack `y` has three columns: the action's number, the reward on a scale where the
+    training rows span 0 to 1, and the propensity.
+    """
+
+    actions: tuple[Any, ...] | None = None
+
+    name = "bandit"
+    aliases = ("contextual_bandit",)
+    defaults = ("offset_tree", "ips")
+    default_learner = "logistic"
+    metadata = ("action", "propensity")
+    nominal_metadata = ("action",)
+    losses = ("standard_error",)
+
+    def learn_encoding(self, y: Any, weight: Array | None) -> State:
+        rewards = as_numbers(y, _REWARDS)
+        counted = rewards if weight is None else rewards[weight > 0]
+        return {"lowest": float(counted.min()), "span": float(np.ptp(counted)) or 1.0}
+
+    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
+        if "classes" not in encoding:  # these are the training rows, and `learn_encoding` sees no metadata
+            logged = read_actions(metadata)
+            actions = find_actions(logged, self.actions)
+            counts = np.bincount(codes(logged, actions), problem.weight)
+            encoding.update(classes=actions, trained=np.flatnonzero(counts))
+        trained = encoding["classes"][encoding["trained"]]
+        log = Log(
+            codes(self._logged(metadata, encoding), trained),
+            (as_numbers(y, _REWARDS) - encoding["lowest"]) / encoding["span"],
+            read_propensities(metadata),
+        )
+        return problem.derive(y=np.column_stack(log), classes=names(trained))
+
+    def decode(self, values: Any, want: Want, encoding: State) -> Any:
+        return _CHOICE.decode(values, want, encoding)
+
+    def offers(self, below: frozenset[str]) -> frozenset[str]:
+        return _CHOICE.offers(below)
+
+    def attributes(self, encoding: State) -> dict[str, Any]:
+        return {"actions_": encoding["classes"]}
+
+    def update_tags(self, tags: Any) -> None:
+        tags.target_tags.required = True
+
+    def metrics(
+        self,
+        y: Any,
+        predicted: Prediction,
+        encoding: State,
+        weight: Array | None,
+        metadata: Mapping[str, Any],
+    ) -> dict[str, float]:
+        rewards, actions = as_numbers(y, _REWARDS), encoding["classes"]
+        agrees = codes(self._logged(metadata, encoding), actions) == codes(predicted.labels, actions)
+        ratio = agrees / read_propensities(metadata)
+        weight = np.ones(len(rewards)) if weight is None else weight
+        terms, n_rows, matched = ratio * rewards, weight.sum(), weight @ ratio
+        value = weight @ terms / n_rows
+        results = {"ips_value": value}
+        if n_rows > 1:
+            results["standard_error"] = np.sqrt(weight @ (terms - value) ** 2 / (n_rows - 1) / n_rows)
+        if matched:
+            results["self_normalised_value"] = weight @ terms / matched
+        results["logged_reward"] = weight @ rewards / n_rows
+        results["effective_rows"] = matched**2 / (weight @ ratio**2) if matched else 0
+        return {name: float(result) for name, result in results.items()}
+
+    def folds(
+        self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
+    ) -> Iterable[tuple[Array, Array]]:
+        logged = read_actions(metadata)
+        return stratified_folds(codes(logged, distinct(logged)), n_folds, seed)
+
+    def read_targets(self, columns: Any) -> Any:
+        if columns.shape[1] != 1:
+            raise ValueError(f"{self.name} takes one target column, the reward, but got {columns.shape[1]}")
+        return as_numbers(columns, f"the column {columns.columns[0]!r}", columns.index)
+
+    def complete(self, prediction: Prediction, want: Want, n_classes: int) -> None:
+        _CHOICE.complete(prediction, want, n_classes)
+
+    def constant(self, problem: Problem) -> Prediction:
+        return _CHOICE.constant(problem.derive(y=estimated_costs(problem, MIDDLE)))
+
+    def combine(self, predictions: Predictions, want: Want, n_classes: int) -> Prediction:
+        return _CHOICE.combine(predictions, want, n_classes)
+
+    @property
+    def loss_name(self) -> str:
+        return "estimated excess cost"
+
+    def row_losses(self, problem: Problem, prediction: Prediction) -> Array:
+        return _CHOICE.row_losses(problem.derive(y=estimated_costs(problem, MIDDLE)), prediction)
+
+    def combined_guarantee(self, n_models: Number, k: Number) -> Guarantee:
+        return _CHOICE.combined_guarantee(n_models, k)
+
+    def sample(self, rng: np.random.Generator, n_rows: int, k: int) -> tuple[Any, dict[str, Any]]:
+        rewards = rng.integers(3, size=n_rows) if rng.random() < 0.5 else rng.normal(size=n_rows)
+        action = rng.permutation(np.arange(n_rows) % k)
+        return rewards, {"action": action, "propensity": rng.uniform(0.1, 1, n_rows)}
+
+    def _logged(self, metadata: Mapping[str, Any], encoding: State) -> Array:
+        logged, known = read_actions(metadata), encoding["classes"]
+        if isinstance(logged[0], str) != isinstance(known[0], str):
+            raise ValueError(
+                f"action has values such as {logged[:1].tolist()[0]!r}, but training had such as "
+                f"{known[:1].tolist()[0]!r}; make both text or both numbers"
+            )
+        find_actions(logged, self.actions)
+        return logged
