@@ -43,7 +43,8 @@ def climb(levels: Array, says_above: Array) -> Array:
     # Sums of widths miss a level by a rounding error, which would put a tied target on its wrong side.
     count = says_above.sum(axis=-1)
     is_orderly = (says_above[..., :-1] >= says_above[..., 1:]).all(axis=-1)
-    return np.where(is_orderly, levels[count], heights)
+    exact: Array = np.where(is_orderly, levels[count], heights)
+    return exact
 
 
 def rounding(levels: Array, y: Array) -> Array:

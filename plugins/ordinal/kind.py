@@ -94,7 +94,7 @@ class Ordinal(Kind):
         if is_bad.any():
             row = int(is_bad.argmax())
             fault = f"a number; {MEND}" if self.order is None else f"in order={list(self.order)}"
-            place = f"the column {columns.columns[0]!r} has {cells[row]!r} in row {row + 1}"
+            place = f"the column {columns.columns[0]!r} has {cells[row]!r} in row {columns.index[row]}"
             raise ValueError(f"{place}, which is not {fault}")
         return cells
 

@@ -16,7 +16,7 @@ class Regression(Kind):
     name = "regression"
     defaults: ClassVar[tuple[str, ...]] = ("probing", "costing")
     default_learner = "ridge"
-    losses = ("rmse", "mae")
+    losses: ClassVar[tuple[str, ...]] = ("rmse", "mae")
 
     def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
         return problem.derive(y=self._as_numbers(y))
@@ -51,7 +51,9 @@ class Regression(Kind):
     def read_targets(self, columns: Any) -> Any:
         if columns.shape[1] != 1:
             raise ValueError(f"{self.name} takes one target column, but got {columns.shape[1]}")
-        return self._finite(columns.iloc[:, 0].to_numpy(), f"the column {columns.columns[0]!r}", first_row=1)
+        return self._finite(
+            columns.iloc[:, 0].to_numpy(), f"the column {columns.columns[0]!r}", columns.index
+        )
 
     def adopt(self, problem: Problem) -> None:
         problem.y, problem.classes = problem.y.astype(np.float64, copy=False), ()
@@ -78,9 +80,9 @@ class Regression(Kind):
             raise ValueError(
                 f"y should be a 1d array with one number for each row, but has shape {values.shape}"
             )
-        return self._finite(values, "y", first_row=0)
+        return self._finite(values, "y", range(len(values)))
 
-    def _finite(self, values: Array, what: str, first_row: int) -> Array:
+    def _finite(self, values: Array, what: str, row_names: Any) -> Array:
         import pandas as pd
 
         if values.dtype.kind in "mM":
@@ -91,6 +93,6 @@ class Regression(Kind):
             cell = values[row : row + 1].tolist()[0]
             found = "a missing value (NaN)" if pd.isna(cell) is True or cell == "" else repr(cell)
             raise ValueError(
-                f"{self.name} takes finite numbers, but {what} has {found} in row {row + first_row}"
+                f"{self.name} takes finite numbers, but {what} has {found} in row {row_names[row]}"
             )
         return values.astype(np.float64)

@@ -89,6 +89,6 @@ def test_bad_targets_are_named(targets, message):
 def test_reading_a_column_of_text():
     assert_allclose(Regression().read_targets(pd.DataFrame({"price": [" 1.5", "-2e3 "]})), [1.5, -2000])
     with pytest.raises(ValueError, match="'price' has '1,5' in row 2"):
-        Regression().read_targets(pd.DataFrame({"price": ["1", "1,5"]}))
+        Regression().read_targets(pd.DataFrame({"price": ["1", "1,5"]}, index=[1, 2]))
     with pytest.raises(ValueError, match="one target column"):
         Regression().read_targets(pd.DataFrame({"a": ["1"], "b": ["2"]}))
