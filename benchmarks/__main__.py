@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import libraries, machine, scale, speed
+from . import libraries, machine, many_labels, scale, speed
 from .data import Source
 from .report import Row, Section, Unavailable, replace_section, table
 
@@ -27,6 +27,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         speed.section("one-thread", source, cores=1),
         speed.section("two-cores", source, cores=2),
         libraries.multilabel_section("multilabel", source),
+        many_labels.section("many-labels", source),
         libraries.accuracy_section("accuracy", source),
         scale.section("scale", source),
     ]

@@ -12,22 +12,24 @@ _ENOUGH_SECONDS = 1.0
 _SLOW_SECONDS = 2.0  # a call that takes longer runs once
 
 
-def _turn(call: Callable[[], object]) -> float:
+def _turn(call: Callable[[], object], clock: Callable[[], float]) -> float:
     """A quick call repeats, or it would only ever be timed on caches that its rival has just emptied."""
     times: list[float] = []
     while sum(times) < _TURN_SECONDS:
-        start = time.perf_counter()
+        start = clock()
         call()
-        times.append(time.perf_counter() - start)
+        times.append(clock() - start)
     return min(times)
 
 
-def best_times(calls: Sequence[Callable[[], object]]) -> list[float]:
-    """Each call's shortest wall time. They take turns, so that a busy moment favours none."""
+def best_times(
+    calls: Sequence[Callable[[], object]], clock: Callable[[], float] = time.perf_counter
+) -> list[float]:
+    """Each call's shortest time on the clock. They take turns, so that a busy moment favours none."""
     times: list[list[float]] = [[] for _ in calls]
     gc.collect()
     for _ in range(_MOST_REPEATS):
         for call, taken in zip(calls, times, strict=True):
             if sum(taken) < (_ENOUGH_SECONDS if len(taken) > 1 else _SLOW_SECONDS):
-                taken.append(_turn(call))
+                taken.append(_turn(call, clock))
     return [min(taken) for taken in times]

@@ -57,3 +57,9 @@ def test_write_changes_only_the_tables_that_ran_whole(run, tmp_path, monkeypatch
 def test_bad_options_are_refused(run, arguments):
     with pytest.raises(SystemExit, match="2"):
         run(*arguments)
+
+
+def test_the_label_tree_is_scored_beside_relevance(run):
+    lines = run("--scale=0.02", "--only=many-labels").splitlines()
+    flat, tree = (float(line.split("|")[5]) for line in lines if "-> logistic" in line)
+    assert min(flat, tree) > 0.5

@@ -15,7 +15,7 @@ from scipy import sparse
 
 from redcomp.plugin import Array, Problem
 
-_MOST_STEPS = 15
+_STEPS = 15
 
 
 def level_sizes(k: int, arity: int) -> list[int]:
@@ -80,15 +80,22 @@ def _profiles(problem: Problem) -> Any:
 
 
 def _bisect(profiles: Any, n_left: int, rng: np.random.Generator) -> Array:
-    """An order of the rows in which the first `n_left` form one spherical cluster and the rest another."""
-    sides = np.eye(2)[(np.arange(profiles.shape[0]) >= n_left).astype(np.intp)]
-    order, members = rng.permutation(len(sides)), np.zeros(sides.shape)
-    for _ in range(_MOST_STEPS):
-        if (members[order] == sides).all():
+    """An order of the rows in which the first `n_left` form one cluster and the rest another."""
+    n, transposed = profiles.shape[0], profiles.T
+
+    def projected(amounts: Array) -> Array:
+        along: Array = profiles @ (transposed @ (amounts - amounts.mean()))
+        return along / (np.abs(along).max() or 1)
+
+    # Start from the principal direction: in a random split, a label's likeness to itself holds it still.
+    position = rng.normal(size=n)
+    for _ in range(_STEPS):
+        position = projected(position)
+    is_right = np.zeros(n, dtype=bool)
+    for _ in range(_STEPS):
+        order = np.argsort(position, kind="stable")
+        before, is_right = is_right, np.argsort(order) >= n_left
+        if (before == is_right).all():
             break
-        members[order] = sides
-        centres = profiles.T @ members
-        # A label's likeness to itself would hold it on whichever side it started.
-        closeness = (profiles @ centres - members) / np.linalg.norm(centres, axis=0).clip(1e-12)
-        order = np.argsort(closeness[:, 1] - closeness[:, 0], kind="stable")
+        position = projected(is_right)  # on the line between the two centres
     return order

@@ -31,7 +31,7 @@ class Thresholds(Stage):
     per_label: bool = False
     folds: Annotated[int, Range(2)] = 5
 
-    name, source, target, needs = "thresholds", "multilabel", "multilabel", "scores"
+    name, source, target, needs = "thresholds", "multilabel", "same", "scores"
     aliases = ("tune_thresholds", "tuned_thresholds")
     gives = ("scores", "probabilities")
 
