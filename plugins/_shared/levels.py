@@ -39,7 +39,7 @@ def cells(levels: Array) -> list[tuple[float, float]]:
 
 def climb(levels: Array, says_above: Array) -> Array:
     """The lowest level plus the widths of all the cells, along the last axis, that were answered yes."""
-    heights = levels[0] + (says_above * np.diff(levels)).sum(axis=-1)
+    heights: Array = levels[0] + (says_above * np.diff(levels)).sum(axis=-1)
     # Sums of widths miss a level by a rounding error, which would put a tied target on its wrong side.
     count = says_above.sum(axis=-1)
     is_orderly = (says_above[..., :-1] >= says_above[..., 1:]).all(axis=-1)
