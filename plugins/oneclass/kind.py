@@ -98,8 +98,6 @@ class OneClass(Kind):
         self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
     ) -> Iterable[tuple[Array, Array]]:
         """Every row is tested once, with the anomalies spread evenly; only normal rows train."""
-        if y is None:
-            raise ValueError("cross-validation of oneclass needs labels to score by; name them with --target")
         normal = normal_rows(y, self.anomaly)
         if normal.sum() < n_folds:
             raise ValueError(f"{n_folds} folds need as many normal rows, but there are {normal.sum()}")

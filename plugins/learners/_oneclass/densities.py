@@ -45,12 +45,17 @@ class GaussianDetector(WeightedDetector):
 
 
 class MixtureDetector(Detector):
-    """scikit-learn's `GaussianMixture`, with no more components than there are rows."""
+    """scikit-learn's `GaussianMixture`, with no more components than there are rows.
+
+    Every component's variance in a column is raised by `reg_covar` and by the share `smoothing` of that
+    column's own. Otherwise components collapse onto repeated values, differently in each fold.
+    """
 
     def __init__(
         self,
         n_components: int = 3,
         covariance_type: str = "full",
+        smoothing: float = 0.1,
         reg_covar: float = 1e-6,
         max_iter: int = 100,
         n_init: int = 1,
@@ -58,6 +63,7 @@ class MixtureDetector(Detector):
     ) -> None:
         self.n_components = n_components
         self.covariance_type = covariance_type
+        self.smoothing = smoothing
         self.reg_covar = reg_covar
         self.max_iter = max_iter
         self.n_init = n_init
@@ -65,12 +71,23 @@ class MixtureDetector(Detector):
 
     def _learn(self, X: Any, weight: Array) -> None:
         self._require("n_components", Range(1), whole=True)
+        self._require("smoothing", Range(0))
+        self._require("reg_covar", _POSITIVE)
         X = as_dense(X)
-        mixture = GaussianMixture(**self.get_params() | {"n_components": min(self.n_components, len(X))})
+        self.units_ = np.sqrt(self.smoothing * X.var(axis=0) + self.reg_covar)
+        X = X / self.units_  # in which the variance to add is 1
+        mixture = GaussianMixture(
+            min(self.n_components, len(X)),
+            covariance_type=self.covariance_type,
+            reg_covar=1,
+            max_iter=self.max_iter,
+            n_init=self.n_init,
+            random_state=self.random_state,
+        )
         self.mixture_ = mixture.fit(X if len(X) > 1 else X.repeat(2, axis=0))  # it refuses a single row
 
     def _score(self, X: Any) -> Array:
-        return np.asarray(self.mixture_.score_samples(as_dense(X)))
+        return np.asarray(self.mixture_.score_samples(as_dense(X) / self.units_) - np.log(self.units_).sum())
 
 
 class KMeansDetector(WeightedDetector):
