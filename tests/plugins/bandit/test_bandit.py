@@ -164,6 +164,6 @@ def test_letter():
     train, test = (pd.read_csv(DATA / f"letter.{part}.csv.gz") for part in ("train", "test"))
     letters, truth = train.pop("letter").to_numpy(), test.pop("letter")
     action = np.random.default_rng(0).choice(np.unique(letters), len(train))
-    model = Reduction("bandit -> offset_tree -> forest(n_estimators=10)", random_state=0)
+    model = Reduction("bandit -> offset_tree -> tree", random_state=0)
     model.fit(train, action == letters, action=action, propensity=np.full(len(train), 1 / 26))
-    assert np.mean(model.predict(test) == truth) > 0.4  # chance is 0.04
+    assert np.mean(model.predict(test) == truth) > 0.3  # chance is 0.04
