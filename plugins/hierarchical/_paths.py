@@ -64,7 +64,7 @@ def _with_plain_gaps(column: Array) -> Array:
     """pandas' own missing values cannot go into a model file."""
     import pandas as pd
 
-    return np.where(pd.isna(column), None, column) if column.dtype == object else column  # type: ignore[call-overload,no-any-return]
+    return np.where(pd.isna(column), np.array(None), column) if column.dtype == object else column
 
 
 def _from_text(text: Any, separator: str) -> tuple[Path, str]:

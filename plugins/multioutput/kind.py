@@ -132,7 +132,7 @@ def _outputs(y: Any, order: list[Any] | None = None) -> list[Array]:
     import pandas as pd
 
     if not _tables.is_table(y) or not (columns := _tables.columns_of(y, order)):
-        shape = getattr(y, "shape", (len(y),))
+        shape = y.shape if hasattr(y, "shape") else (len(y),)
         mend = "; for one class in each row, start with multiclass" if len(shape) == 1 else ""
         raise ValueError(f"{_EXPECTED}, but y is a {type(y).__name__} of shape {shape}{mend}")
     for position, column in enumerate(columns):
