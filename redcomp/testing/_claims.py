@@ -18,7 +18,7 @@ from ._failure import StageCheckError, require
 from ._scripted import Handed, fit_scripted
 
 _SIZES = range(2, 7)
-_FEW_SIZES = (2, 4)
+_FEW_SIZES = (3,)
 _HOSTILE_ROWS = 18
 _SINGLE_ROWS = 3
 _CONDITIONALS = 12

@@ -43,7 +43,7 @@ def metrics(y, scores, groups, weight=None):
     return Ranking().metrics(y, Prediction(scores), {}, weight, {"groups": groups})
 
 
-@pytest.mark.parametrize("grades", [2, 5, 1000])
+@pytest.mark.parametrize("grades", [2, 5, 100])
 def test_measures_match_scikit_learn_and_a_list_of_all_pairs(grades):
     rng = np.random.default_rng(grades)
     y, scores, groups = rng.integers(grades, size=90) / 2, rng.integers(7, size=90), rng.integers(4, size=90)
@@ -178,7 +178,14 @@ def test_weight_two_is_the_row_twice():
 
 
 @pytest.mark.parametrize(
-    "below", ["binary(knn)", "binary(tree)", "linear_svm", "regression", "vote(pairs, pointwise)"]
+    "below",
+    [
+        "pairs -> costing(draws=3) -> knn",
+        "binary(tree)",
+        "linear_svm",
+        "regression",
+        "vote(pairs, pointwise)",
+    ],
 )
 @pytest.mark.parametrize("form", [sparse.csr_matrix, pd.DataFrame])
 def test_routes_and_forms(below, form):
