@@ -21,7 +21,8 @@ PATHS = np.array(["a", "a/x", "a/y", "b/only/x", "b/only/z", "c"], dtype=object)
 X, CODES = classes_data(k=6, n=150)
 Y = PATHS[CODES]
 ROWS = [path.split("/") for path in Y]
-FRAME = pd.DataFrame(ROWS, columns=["family", "genus", "species"])
+PADDED = [(*row, None, None)[:3] for row in ROWS]
+FRAME = pd.DataFrame(PADDED, columns=["family", "genus", "species"])
 NUMBERS = np.array([[1, np.nan], [1, 1], [1, 2], [2, 1], [2, 10], [3, np.nan]])[CODES]
 MEMORISER = "hierarchical -> multiclass(tree)"
 
@@ -77,7 +78,7 @@ def test_flat_matches_scikit_learn():
         FRAME.fillna("").to_numpy(dtype=str),
         FRAME.astype({"family": "category", "genus": "string", "species": "category"}),
         pd.DataFrame(NUMBERS).astype("Int64"),
-        pl.DataFrame([(*row, None, None)[:3] for row in ROWS], schema=list(FRAME), orient="row"),
+        pl.DataFrame(PADDED, schema=list(FRAME), orient="row"),
         pl.DataFrame(NUMBERS).fill_nan(None).cast(pl.Int8),
     ],
 )
@@ -137,7 +138,13 @@ def test_declared_and_weightless_paths_get_a_column_and_no_probability():
 
 @pytest.mark.parametrize(
     "route",
-    ["knn", "ovo -> svm", "ecoc -> tree", "zero_one -> filter_tree -> knn", "bagging(members=3) -> ridge"],
+    [
+        "costing(draws=3) -> knn",
+        "ovo -> svm",
+        "ecoc -> tree",
+        "zero_one -> filter_tree -> tree",
+        "bagging(members=3) -> ridge",
+    ],
 )
 def test_routes_below_with_weights_and_sparse_rows(route):
     thin, weight = sparse.csr_array(X), 1 + np.arange(len(X)) % 2
