@@ -73,9 +73,9 @@ def test_a_set_with_an_unseen_label_is_wrong():
 
 @pytest.mark.parametrize("text", ["ovo", "multiclass -> calibrate -> ovo", "multiclass -> vote(ovo -> tree)"])
 def test_the_costliest_sub_problems_have_the_users_class_names(text):
-    X, y = np.repeat([[0.0], [2], [3]], 10, axis=0), np.repeat(["A", "B", "R"], 10)
+    X, y = np.repeat([[0.0], [1], [2]], 10, axis=0), np.repeat(["A", "B", "R"], 10)
     model = Reduction(text if "tree" in text else f"{text} -> tree").fit(X, y)
-    report = audit(model, [[2.0], [2], [3], [0]], ["R", "R", "B", "B"])
+    report = audit(model, [[1.0], [1], [2], [0]], ["R", "R", "B", "B"])
     assert [str(each) for each in report.costliest] == [
         "B or R: 3 errors",
         "A or R: 2 errors",
