@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import re
 
 import numpy as np
@@ -23,9 +24,7 @@ def chunk_f1(truth: Array, predicted: Array, groups: Array, weight: Array) -> fl
     running = np.concatenate([[0], np.cumsum(weight[order])])
 
     def mass(chunks: set[tuple[int, int, str]]) -> float:
-        return float(
-            sum((running[stop] - running[start]) / (stop - start) for start, stop, _ in sorted(chunks))
-        )
+        return math.fsum((running[stop] - running[start]) / (stop - start) for start, stop, _ in chunks)
 
     total = mass(actual) + mass(claimed)
     return 2 * mass(actual & claimed) / total if total else 1.0

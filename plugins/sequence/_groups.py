@@ -26,7 +26,8 @@ def number_groups(groups: Any) -> Array:
 
 def split_off(X: Any, column: int | str) -> tuple[Any, Any]:
     """X without a column, and that column."""
-    if len(shape := getattr(X, "shape", ())) != 2:
+    shape: Any = getattr(X, "shape", ())
+    if len(shape) != 2:
         raise ValueError(f"sequence(group={column}) reads a column, so X must be a matrix or a data frame")
     frame = nw.from_native(X, eager_only=True) if nw.dependencies.is_into_dataframe(X) else None
     if isinstance(column, str):
@@ -39,9 +40,7 @@ def split_off(X: Any, column: int | str) -> tuple[Any, Any]:
             raise ValueError(f"sequence(group={column}) names no column of X; it has {frame.columns[:20]}")
         column = frame.columns.index(column)
     if not -shape[1] <= column < shape[1]:
-        raise ValueError(
-            f"sequence(group={column}) is out of range: X has {shape[1]} columns, counted from 0"
-        )
+        raise ValueError(f"sequence(group={column}) is out of range: X has columns 0 to {shape[1] - 1}")
     column %= shape[1]
     others = np.delete(np.arange(shape[1]), column)
     if frame is not None:

@@ -1,7 +1,7 @@
 """What the stages that learn a policy, to label a sequence step by step, have in common."""
 
 from dataclasses import dataclass
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 import numpy as np
 
@@ -22,7 +22,7 @@ class Search(Stage):
     history: Annotated[int, Range(0)] = 2
 
     source, target = "sequence", "multiclass"
-    adds = ("columns",)
+    adds: ClassVar[tuple[str, ...]] = ("columns",)
     gives = ("scores", "probabilities")
     variants = ("rounds=1", "history=0")
 
@@ -56,5 +56,5 @@ class Search(Stage):
 
     @hookimpl
     def guarantee(self) -> Guarantee:
-        note = "for steps on the policy's own trajectory, against the best rule for a row's own features"
+        note = "steps are scored on the policy's own trajectory, and regret against rules that read one row"
         return Guarantee.linear(1, consistent=True, mass=1, models=self.n_policies + 1, asked=1, note=note)

@@ -20,10 +20,11 @@ class Dagger(Search):
     """
 
     name = "dagger"
+    adds = ("columns", "costs")
 
     def __post_init__(self) -> None:
-        if self.n_policies > 1:
-            object.__setattr__(self, "adds", (*self.adds, "costs"))
+        if self.n_policies == 1:
+            object.__setattr__(self, "adds", ("columns",))
 
     def train(self, problem: Problem, steps: Steps) -> Rounds:
         answers, visited = problem.y, []

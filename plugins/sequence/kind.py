@@ -42,9 +42,7 @@ class Sequence(Multiclass):
         groups = number_groups(column)
         # Metadata routing also sends here the groups that are meant for a splitter, which may be coarser.
         if given is not None and len(np.unique([groups, number_groups(given)], axis=1).T) > groups.max() + 1:
-            raise ValueError(
-                f"groups= splits a sequence of sequence(group={self.group}); give just one of them"
-            )
+            raise ValueError(f"groups= splits a sequence of sequence(group={self.group}); give just one")
         return Features(X, groups=groups)
 
     def metrics(
