@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from redcomp.plugin import Batch, Block, Kind, Learner
+from redcomp.plugin import Batch, Block, Kind, Learner, State
 
 from ._quantile import single_quantile
 
@@ -16,6 +16,11 @@ class _Linear(Learner):
         from ._linear.fit import fit_linear
 
         return fit_linear(batch) if batch.kind.name in self.fuses else None
+
+    def block_from(self, state: State) -> Block:
+        from ._linear.block import LinearBlock
+
+        return LinearBlock(state["weights"], state["intercepts"], state["is_classifier"])
 
 
 class Logistic(_Linear):

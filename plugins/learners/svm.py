@@ -1,6 +1,6 @@
 """Kernel machines."""
 
-from redcomp.plugin import Batch, Block, Learner
+from redcomp.plugin import Batch, Block, Learner, State
 
 
 class Svm(Learner):
@@ -16,3 +16,8 @@ class Svm(Learner):
         from ._kernel.fit import fit_kernel
 
         return fit_kernel(batch) if batch.kind.name in ("binary", "regression") else None
+
+    def block_from(self, state: State) -> Block:
+        from ._kernel.block import KernelBlock
+
+        return KernelBlock.from_state(state)

@@ -48,7 +48,7 @@ class LeafBatch:
 
     def fit(self, *, fuse: bool) -> Block:
         if fuse and not any(job.columns for job in self._jobs):
-            block = _family(self._step).fit_batch(self)
+            block = family_of(self._step).fit_batch(self)
             if block is not None:
                 self._finish(range(len(self._jobs)))
                 return block
@@ -117,7 +117,7 @@ def _run_watched(
     return watched(place, lambda: function(X, leaves))
 
 
-def _family(step: LearnerStep) -> Learner:
+def family_of(step: LearnerStep) -> Learner:
     """An estimator given by class name or as an object fuses like the built-in learner of that very class."""
     if isinstance(step.learner, EstimatorLearner):
         cls = type(step.estimator)

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from ._batch import Batch
     from ._features import Features
     from ._kind import Kind
-    from ._types import Array, Want
+    from ._types import Array, State, Want
 
 
 class Learner:
@@ -46,6 +46,10 @@ class Learner:
         """
         return None
 
+    def block_from(self, state: State) -> Block:
+        """The block whose `to_state` gave this, in this or any earlier version of the plugin."""
+        raise NotImplementedError
+
 
 class EstimatorLearner(Learner):
     """A learner made from one estimator, whose tags say which kinds it solves."""
@@ -75,6 +79,10 @@ class Block:
         Give the labels along with the scores if they cost nothing more.
         """
         raise NotImplementedError
+
+    def to_state(self) -> State | None:
+        """Plain data for a model file. With None the object is stored, and its type must be trusted."""
+        return None
 
     def answer_each(self, features: Features, which: Array, want: Want) -> Array:
         """The answer of leaf `which[i]` for row i."""

@@ -8,13 +8,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 
-from redcomp.plugin import Array, Block, Features, Prediction, Want
+from redcomp.plugin import Array, Block, Features, Prediction, State, Want
 
 from ..._shared.scores import to_distances
 from .kernels import CHUNK_CELLS, Comparer, Kernel, as_double
 
 _ROWS_PER_PRODUCT = 64  # fewer would starve the matrix product
 _MOST_CELLS = 2**22
+# These names are part of the format of model files.
+_STORED = (
+    *("kernel", "degree", "coef0", "is_classifier", "intercepts"),
+    *("term_gammas", "term_vectors", "coefficients", "table_shape", "table"),
+)
 
 
 class Machine(NamedTuple):
@@ -52,6 +57,16 @@ class KernelBlock(Block):
         table = X[rows].astype(np.float64, copy=False)
         self.table_shape = table.shape
         self.table = (table.data, table.indices, table.indptr) if sparse.issparse(table) else table
+
+    def to_state(self) -> State:
+        return {name: getattr(self, name) for name in _STORED}
+
+    @classmethod
+    def from_state(cls, state: State) -> KernelBlock:
+        block = object.__new__(cls)
+        for name in _STORED:
+            setattr(block, name, state[name])
+        return block
 
     def answer(self, features: Features, which: Array, want: Want) -> Prediction:
         outputs = self._sums(as_double(features.matrix()), which) + self.intercepts[which]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse, special
 
-from redcomp.plugin import Array, Block, Features, Prediction, Want
+from redcomp.plugin import Array, Block, Features, Prediction, State, Want
 
 from ..._shared.scores import to_distances
 from .._numeric import as_numeric
@@ -22,6 +22,9 @@ class LinearBlock(Block):
         self.weights = np.ascontiguousarray(weights)
         self.intercepts = intercepts
         self.is_classifier = is_classifier
+
+    def to_state(self) -> State:
+        return {"weights": self.weights, "intercepts": self.intercepts, "is_classifier": self.is_classifier}
 
     def answer(self, features: Features, which: Array, want: Want) -> Prediction:
         is_whole = len(which) == len(self.intercepts) and (which[1:] > which[:-1]).all()

@@ -1,0 +1,107 @@
+"""The fitted tree as plain data, which names none of redcomp's classes or modules."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from .._engine.batch import family_of
+from .._engine.blocks import ConstantBlock, EstimatorBlock, FittedEstimator
+from .._engine.fitted import Fitted, Leaf, Node
+from .._language.steps import LearnerStep, StageStep, Step
+from ..plugin import Block, Prediction, State
+
+_ANSWERS = ("labels", "scores", "probabilities", "distances")
+
+
+def flatten(root: Fitted, top: Step) -> dict[str, Any]:
+    """One row of `models` for each node and leaf, parents first; skops is slow over many small objects.
+
+    A node's row is (step, number of children, shape, state), and a leaf's (step, -1, block, place), where
+    all but the counts index the other lists. State -1 is empty.
+    """
+    step_numbers = {step: number for number, step in enumerate(top.walk())}
+    shapes: dict[tuple[Any, ...], int] = {}
+    block_numbers: dict[Block, int] = {}
+    rows = []
+    states: list[State] = []
+    blocks: list[dict[str, Any]] = []
+    for model in _parents_first(root):
+        if isinstance(model, Node):
+            shape = shapes.setdefault((tuple(model.classes), model.class_costs), len(shapes))
+            rows.append(
+                (step_numbers[model.step], len(model.children), shape, len(states) if model.state else -1)
+            )
+            states += [model.state] if model.state else []
+        else:
+            if model.block not in block_numbers:
+                block_numbers[model.block] = len(blocks)
+                blocks.append(_flatten_block(model.block))
+            rows.append((step_numbers[model.step], -1, block_numbers[model.block], model.index))
+    return {
+        "steps": [step.id for step in step_numbers],
+        "models": np.array(rows, dtype=np.int64),
+        "shapes": [{"classes": np.array(names, dtype=str), "class_costs": costs} for names, costs in shapes],
+        "states": states,
+        "blocks": blocks,
+    }
+
+
+def rebuild(stored: dict[str, Any], top: Step) -> Fitted:
+    by_id = {step.id: step for step in top.walk()}
+    steps = [by_id[step_id] for step_id in stored["steps"]]
+    shapes = [(shape["classes"].tolist(), shape["class_costs"]) for shape in stored["shapes"]]
+    rows = iter(stored["models"].tolist())
+    blocks: dict[int, Block] = {}
+
+    def next_model() -> Fitted:
+        step_number, n_children, first, second = next(rows)
+        step = steps[step_number]
+        if n_children >= 0:
+            assert isinstance(step, StageStep)
+            state = stored["states"][second] if second >= 0 else {}
+            return Node(step, state, [next_model() for _ in range(n_children)], *shapes[first])
+        if first not in blocks:
+            blocks[first] = _rebuild_block(stored["blocks"][first], step)
+        leaf = Leaf(step)
+        leaf.block, leaf.index = blocks[first], second
+        return leaf
+
+    return next_model()
+
+
+def holds_objects(stored: dict[str, Any]) -> bool:
+    """Whether any leaf is an estimator or other object, whose insides belong to one library version."""
+    return any(block["form"] in ("estimators", "object") for block in stored["blocks"])
+
+
+def _parents_first(model: Fitted) -> Iterator[Fitted]:
+    yield model
+    for child in model.children if isinstance(model, Node) else ():
+        yield from _parents_first(child)
+
+
+def _flatten_block(block: Block) -> dict[str, Any]:
+    if isinstance(block, ConstantBlock):
+        members = [{name: getattr(member, name) for name in _ANSWERS} for member in block.members]
+        return {"form": "constants", "members": members}
+    if isinstance(block, EstimatorBlock):
+        return {"form": "estimators", "members": [member._asdict() for member in block.members]}
+    state = block.to_state()
+    return {"form": "object", "block": block} if state is None else {"form": "fused", "state": state}
+
+
+def _rebuild_block(stored: dict[str, Any], step: Step) -> Block:
+    if stored["form"] == "constants":
+        constants = ConstantBlock()
+        constants.members = [Prediction(**member) for member in stored["members"]]
+        return constants
+    if stored["form"] == "estimators":
+        return EstimatorBlock(step.kind, [FittedEstimator(**member) for member in stored["members"]])
+    assert isinstance(step, LearnerStep)
+    block: Block = (
+        stored["block"] if stored["form"] == "object" else family_of(step).block_from(stored["state"])
+    )
+    return block

@@ -1,0 +1,42 @@
+"""The types that a model file may hold without the reader's say-so, besides those that skops allows."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import Any
+
+from .._registry import installed
+
+# What scikit-learn's own estimators keep inside them.
+_INSIDES = frozenset(
+    {
+        "numpy.dtype",
+        "scipy.sparse._csr.csr_array",
+        "scipy.sparse._csr.csr_matrix",
+        "sklearn._loss.loss.HalfTweedieLossIdentity",
+        "sklearn.calibration._CalibratedClassifier",
+        "sklearn.calibration._SigmoidCalibration",
+        "sklearn.ensemble._hist_gradient_boosting.predictor.TreePredictor",
+        "sklearn.metrics._dist_metrics.ChebyshevDistance64",
+        "sklearn.metrics._dist_metrics.EuclideanDistance64",
+        "sklearn.metrics._dist_metrics.ManhattanDistance64",
+        "sklearn.metrics._dist_metrics.MinkowskiDistance64",
+        "sklearn.neighbors._ball_tree.BallTree",
+        "sklearn.neighbors._kd_tree.KDTree",
+        "sklearn.neural_network._stochastic_optimizers.AdamOptimizer",
+        "sklearn.neural_network._stochastic_optimizers.SGDOptimizer",
+        "sklearn.tree._tree.Tree",
+    }
+)
+
+
+def trusted_types() -> set[str]:
+    """Those, and the estimator classes that the installed learners declare."""
+    declared = (path for entry in installed().with_role("learner") for path in entry.item.estimators.values())
+    return {*_INSIDES, *declared}
+
+
+def type_names(trusted: Iterable[Any] | str) -> set[str]:
+    """Full names, from names or from the types themselves."""
+    items = [trusted] if isinstance(trusted, str | type) else trusted
+    return {item if isinstance(item, str) else f"{item.__module__}.{item.__name__}" for item in items}
