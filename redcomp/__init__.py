@@ -5,16 +5,21 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from ._audit import audit
+    from ._compare import compare
     from ._estimator import Reduction
     from ._language import PipelineError, parse
+    from ._storage import load, save
 
-__all__ = ["PipelineError", "Reduction", "audit", "parse"]
+__all__ = ["PipelineError", "Reduction", "audit", "compare", "load", "parse", "save"]
 
 # Loaded on first use: `redcomp --help` must not wait for scikit-learn.
 _HOMES = {
     "PipelineError": "._language",
     "Reduction": "._estimator",
     "audit": "._audit",
+    "compare": "._compare",
+    "load": "._storage",
+    "save": "._storage",
     "parse": "._language",
 }
 

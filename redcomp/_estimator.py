@@ -15,13 +15,13 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._engine import LeafFitter, fit_stack, predict_in_chunks
+from ._engine import Fitted, LeafFitter, fit_stack, predict_in_chunks
 from ._inputs import as_sliceable, as_weights, check_lengths
 from ._introspection import class_weight_tables, input_tags
 from ._language import PipelineError, Plan, resolve
 from ._language.parameters import value_fields
 from ._language.plan import same_value
-from ._language.steps import LearnerStep
+from ._language.steps import LearnerStep, Step
 from .plugin import Kind, Prediction, Problem, State, Want
 from .plugin._features import count_rows
 
@@ -210,7 +210,7 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
         new_fitter = functools.partial(
             LeafFitter, n_jobs=self.n_jobs, fuse=self.fuse, verbose=bool(self.verbose)
         )
-        self._root_ = fit_stack(plan._top, problem, new_fitter(), seed)
+        self._root_ = self._fit_stack(plan._top, problem, new_fitter(), seed)
 
         def fit_scratch(part: Problem) -> Callable[[Problem, Want], Any]:
             root = self._root_ if part is problem else fit_stack(plan._top, part, new_fitter(), seed)
@@ -220,6 +220,9 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
         kind.calibrate(problem, self._encoding_, fit_scratch)
         for name, value in kind.attributes(self._encoding_).items():
             setattr(self, name, value)
+
+    def _fit_stack(self, top: Step, problem: Problem, leaves: LeafFitter, seed: int) -> Fitted:
+        return fit_stack(top, problem, leaves, seed)
 
     def _forget(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_")]:

@@ -22,6 +22,11 @@ class Multiclass(Classification):
     """
 
     name = "multiclass"
+    contenders: ClassVar[tuple[str, ...]] = (
+        "{ovr, ovo, ecoc, filter_tree} -> {logistic, svm(C=10)}",
+        "ovo -> tree",
+        "forest",
+    )
     defaults: ClassVar[tuple[str, ...]] = ("ovr", "woa", "zero_one", "costing")
 
     def learn_encoding(self, y: Any, weight: Array | None) -> State:

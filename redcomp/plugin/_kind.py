@@ -36,6 +36,9 @@ class Kind:
     default_learner: ClassVar[str]
     """The learner of a pipeline that ends in this kind and names none."""
 
+    contenders: ClassVar[tuple[str, ...]] = ()
+    """The patterns, from the step after this kind on, that `compare` tries for the kind alone."""
+
     metadata: ClassVar[tuple[str, ...]] = ()
     """The per-row arrays that `fit` and `score` take by keyword, besides `sample_weight`."""
 

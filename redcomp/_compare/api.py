@@ -1,0 +1,96 @@
+"""`compare`, for arrays and frames."""
+
+from __future__ import annotations
+
+import functools
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.model_selection import KFold, check_cv
+from sklearn.utils import check_random_state
+
+from .._inputs import as_sliceable, as_weights, check_lengths
+from .._language.parameters import value_fields
+from ..plugin import Array, Kind
+from ..plugin._features import count_rows, take_rows
+from .contest import Contest
+from .trials import Rows
+
+
+def compare(
+    pattern: str,
+    X: Any,
+    y: Any = None,
+    cv: Any = 5,
+    scoring: Any = None,
+    learners: Mapping[str, Any] | None = None,
+    random_state: Any = None,
+    n_jobs: int | None = None,
+    *,
+    budget: float | None = None,
+    sample_weight: Any = None,
+    **metadata: Any,
+) -> Any:
+    """Cross-validate every pipeline of a pattern on the same folds, and give a data frame, best first.
+
+    `cv` is a number of folds, which then suit the kind, or a scikit-learn splitter. `scoring` is one of the
+    kind's metrics or a scikit-learn scorer; a loss is negated, so a higher `score` is always better. `budget`
+    bounds the search in seconds. Ctrl-C ends it early and gives what is known.
+
+    >>> from sklearn.datasets import load_iris
+    >>> table = compare("multiclass -> {ovr, ovo} -> ridge", *load_iris(return_X_y=True), random_state=0)
+    >>> table["pipeline"][0]
+    'multiclass -> ovo -> binary(ridge)'
+    """
+    seed = int(check_random_state(random_state).randint(np.iinfo(np.int32).max))
+    contest = Contest(pattern, scoring, learners=learners, random_state=seed, n_jobs=n_jobs)
+    kind, X = contest.kind, as_sliceable(X)
+    settings = {name: metadata.pop(name) for name in value_fields(kind) if name in metadata}
+    check_lengths(count_rows(X), y=y, **metadata)
+    rows = Rows(X, y, as_weights(sample_weight, count_rows(X)), metadata)
+    folds = [functools.partial(_sides, rows, *split) for split in _splits(kind, rows, cv, seed)]
+    declared = ({} if y is None else kind.declare(y)) | settings
+    try:
+        contest.run(folds, declared, budget)
+    except KeyboardInterrupt:
+        warnings.warn("compare was interrupted; the table holds what was known by then", stacklevel=2)
+    table = pd.DataFrame(contest.standings(count_classes(kind, y)))
+    if contest.winner() is None:
+        warnings.warn("no pipeline was scored, so there is no winner; the note column says why", stacklevel=2)
+    table.attrs = {"metric": contest.metric and contest.metric[0], "refused": contest.refused}
+    return table
+
+
+def count_classes(kind: Kind, y: Any) -> int | None:
+    """The k in which guarantees are stated, for the kinds that have one."""
+    try:
+        classes = kind.attributes(kind.learn_encoding(y, None)).get("classes_")
+    except (KeyError, ValueError):  # each contender reports faulty targets; some attributes need a fit
+        return None
+    return len(classes) if isinstance(classes, np.ndarray) else None
+
+
+def _splits(kind: Kind, rows: Rows, cv: Any, seed: int) -> Any:
+    groups = kind.view(rows.X, rows.metadata).groups
+    if not isinstance(cv, int | np.integer):
+        return check_cv(cv).split(rows.X, rows.y, groups)
+    if rows.y is None:
+        return KFold(cv, shuffle=True, random_state=seed).split(np.arange(count_rows(rows.X)))
+    has_groups = groups is not None and np.ptp(groups) > 0
+    return kind.folds(
+        rows.y, {**rows.metadata, "groups": groups} if has_groups else rows.metadata, int(cv), seed
+    )
+
+
+def _sides(rows: Rows, train: Array, test: Array) -> tuple[Rows, Rows]:
+    def side(chosen: Array) -> Rows:
+        def take(values: Any) -> Any:
+            return None if values is None else take_rows(values, chosen)
+
+        y = rows.y.tocsr() if hasattr(rows.y, "tocsr") else rows.y
+        return Rows(take(rows.X), take(y), take(rows.weight), {k: take(v) for k, v in rows.metadata.items()})
+
+    return side(train), side(test)

@@ -1,0 +1,210 @@
+"""Runs every contender on the first fold, then on the second, and so on, so that it can stop at any time."""
+
+from __future__ import annotations
+
+import math
+import multiprocessing
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+import numpy as np
+from joblib import Parallel, delayed
+from scipy import stats
+
+from .._estimator import Reduction
+from .._language import PipelineError, Plan, resolve
+from .._language.parameters import changed_values
+from .._language.patterns import expand
+from .._language.values import write_call
+from .trials import Constant, Rows, Trial, run_trial
+
+Role = Literal["reduction", "native", "baseline"]
+
+_TIED_LEVEL = 0.05  # two-sided
+_DROP_LEVEL = 0.05  # one-sided, and uncorrected: dropping a loser early only saves time
+_SHARE_OF_ONE_FIT = 1 / 3  # of the budget, so that one slow pipeline cannot take it all
+
+
+class Standing(NamedTuple):
+    """One row of the leaderboard. Times are seconds for one fold. `score` is NaN if no fold was scored."""
+
+    pipeline: str
+    score: float
+    std: float
+    tied: bool
+    fit_time: float
+    predict_time: float
+    n_models: int | None
+    guarantee: str
+    role: Role
+    folds: int
+    note: str
+
+
+@dataclass
+class _Contender:
+    model: Reduction
+    plan: Plan
+    role: Role
+    trials: list[Trial] = field(default_factory=list)
+    out_because: str = ""
+
+    def scores(self, n_folds: int | None = None) -> Any:
+        return np.array([trial.score for trial in self.trials[:n_folds]])
+
+
+class Contest:
+    """A pattern's pipelines, the native form of each of their learners, and a constant."""
+
+    def __init__(self, pattern: str, scoring: Any = None, **settings: Any) -> None:
+        """`settings` are those of `Reduction`."""
+        plans, self.refused = expand(pattern, settings.get("learners"))
+        self.kind, self.first_plan, self._scoring = plans[0]._kind, plans[0], scoring
+        plans = list(dict.fromkeys([*plans, *_native_plans(plans, settings.get("learners"))]))
+        self._contenders = [
+            _Contender(Constant(str(plans[0]), **settings), plans[0], "baseline"),
+            *(
+                _Contender(
+                    Reduction(str(p), **settings), p, "native" if p._top in p._learners else "reduction"
+                )
+                for p in plans
+            ),
+        ]
+
+    def __len__(self) -> int:
+        return len(self._contenders)
+
+    def run(
+        self,
+        folds: Sequence[Callable[[], tuple[Rows, Rows]]],
+        declared: Mapping[str, Any],
+        budget: float | None = None,
+        on_trial: Callable[[str], None] = lambda pipeline: None,
+    ) -> None:
+        """A fold is made only when its turn comes. After an interruption, `standings` has what is known."""
+        if budget is not None and not 0 < budget < math.inf:
+            raise ValueError(f"the budget must be a positive number of seconds, not {budget}")
+        deadline = time.monotonic() + (budget or math.inf)
+        for make_fold in folds:
+            train, test = make_fold()
+            for contender in self._running():
+                if (left := deadline - time.monotonic()) <= 0:
+                    return
+                on_trial(contender.model.pipeline)
+                allowed = None if budget is None else min(left, max(budget * _SHARE_OF_ONE_FIT, 10))
+                self._try(contender, allowed, train, test, declared)
+            if budget is not None and make_fold is not folds[-1]:
+                self._drop_clear_losers()
+
+    def standings(self, n_classes: int | None) -> list[Standing]:
+        """Best first. Those still running are compared on the folds that all of them have had."""
+        scored = [c for c in self._running() if c.trials]
+        n_folds = min((len(c.trials) for c in scored), default=0)
+        scored.sort(key=lambda c: (-c.scores(n_folds).mean(), c.role == "baseline"))
+        rest = [c for c in self._contenders if not any(c is other for other in scored)]
+        rest.sort(key=lambda c: -c.scores().mean() if c.trials else math.inf)
+        best = scored[0].scores(n_folds) if scored else None
+        return [
+            *(
+                _standing(c, c.trials[:n_folds], not _differ(best, c.scores(n_folds)), n_classes)
+                for c in scored
+            ),
+            *(_standing(c, c.trials, False, n_classes) for c in rest),
+        ]
+
+    def winner(self) -> str | None:
+        """The best pipeline that was neither dropped nor a failure, if there is one."""
+        running = {c.model.pipeline for c in self._running() if c.trials and c.role != "baseline"}
+        return next((row.pipeline for row in self.standings(None) if row.pipeline in running), None)
+
+    @property
+    def metric(self) -> tuple[str, bool] | None:
+        """The metric's name and whether it is a loss, once any fold has been scored."""
+        return next(((t.metric, t.is_loss) for c in self._contenders for t in c.trials), None)
+
+    def _running(self) -> list[_Contender]:
+        return [contender for contender in self._contenders if not contender.out_because]
+
+    def _try(self, contender: _Contender, allowed: float | None, *arguments: Any) -> None:
+        trial = (contender.model, *arguments, self._scoring)
+        try:
+            if allowed is None or contender.role == "baseline" or _will_fit_in(contender, allowed):
+                contender.trials.append(run_trial(*trial))
+            else:  # only a process can be stopped in the middle of a learner's fit
+                contender.trials += Parallel(2, backend="loky", timeout=allowed)([delayed(run_trial)(*trial)])
+        except multiprocessing.TimeoutError:
+            if not contender.trials:
+                contender.out_because = f"stopped after {allowed:.3g} s, for the budget"
+        except Exception as error:
+            contender.trials.clear()
+            contender.out_because = "failed: " + (
+                str(error).strip().partition("\n")[0] or type(error).__name__
+            )
+
+    def _drop_clear_losers(self) -> None:
+        running = [c for c in self._running() if c.role != "baseline"]
+        n_folds = min((len(c.trials) for c in running), default=0)
+        if n_folds >= 2:
+            best = max((c.scores(n_folds) for c in running), key=np.mean)
+            for contender in running:
+                if _chance_of_gap(best - contender.scores(n_folds), 1 / n_folds) < _DROP_LEVEL:
+                    contender.out_because = f"dropped as a clear loser after {n_folds} folds"
+
+
+def _will_fit_in(contender: _Contender, seconds: float) -> bool:
+    return bool(contender.trials) and 2 * max(t.fit_time + t.predict_time for t in contender.trials) < seconds
+
+
+def _native_plans(plans: list[Plan], learners: Mapping[str, Any] | None) -> list[Plan]:
+    top = plans[0]._top
+    found = []
+    for learner in dict.fromkeys(write_call(s.name, s.arguments) for plan in plans for s in plan._learners):
+        try:
+            found.append(resolve(write_call(top.kind_name, changed_values(top.kind), learner), learners))
+        except PipelineError:  # it does not solve the kind directly
+            continue
+    return found
+
+
+def _differ(best: Any, scores: Any) -> bool:
+    """Nadeau and Bengio's paired test, which allows for the folds' overlapping training rows."""
+    n = len(scores)
+    if n < 2:
+        return bool((best != scores).any())
+    return 2 * _chance_of_gap(best - scores, 1 / n + 1 / (n - 1)) < _TIED_LEVEL
+
+
+def _chance_of_gap(gaps: Any, variance_share: float) -> float:
+    spread = math.sqrt(variance_share * gaps.var(ddof=1))
+    return float(stats.t.sf(gaps.mean() / spread, len(gaps) - 1)) if spread else float(gaps.mean() <= 0)
+
+
+def _standing(contender: _Contender, trials: list[Trial], tied: bool, n_classes: int | None) -> Standing:
+    def mean(values: list[float]) -> float:
+        return float(np.mean(values)) if values else math.nan
+
+    is_baseline = contender.role == "baseline"
+    scores, warned = [t.score for t in trials], [text for t in trials for text in t.warnings]
+    return Standing(
+        pipeline="constant" if is_baseline else contender.model.pipeline,
+        score=mean(scores),
+        std=float(np.std(scores, ddof=1)) if len(scores) > 1 else math.nan,
+        tied=tied,
+        fit_time=mean([t.fit_time for t in trials]),
+        predict_time=mean([t.predict_time for t in trials]),
+        n_models=max((t.n_models for t in trials), default=None),
+        guarantee=_guarantee(contender.plan, n_classes) if contender.role == "reduction" else "",
+        role=contender.role,
+        folds=len(trials),
+        note=contender.out_because
+        or (f"warning: {warned[0]}" if warned else "" if trials else "not reached"),
+    )
+
+
+def _guarantee(plan: Plan, n_classes: int | None) -> str:
+    promised = plan.guarantee(None if plan._kind.fixed_classes else n_classes)
+    return ("no bound" if promised.error is None else f"≤ {promised.error}") + ", consistent" * bool(
+        promised.consistent
+    )
