@@ -29,7 +29,7 @@ class DoublyRobust(Stage):
     Dudík, Langford and Li (2011), Doubly robust policy evaluation and learning.
     """
 
-    model: Branch = branch("regression", default="ridge")  # noqa: RUF009 (it makes a field)
+    model: Branch = branch("regression", default="ridge")
     folds: Annotated[int, Range(2)] = 5
 
     name, source, target = "doubly_robust", "bandit", "costsensitive"

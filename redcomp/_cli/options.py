@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 Pipeline = Annotated[str, Argument(metavar="'PIPELINE'", help="Steps joined by ->, in quotes.")]
-Data = Annotated[Path, Argument(metavar="DATA", help="A CSV, ARFF, libsvm or CoNLL file, plain or gzipped.")]
+Data = Annotated[Path, Argument(metavar="DATA", help="A data file, such as CSV, xlsx or ARFF.")]
 
 Target = Annotated[
     list[str] | None,
@@ -22,6 +22,19 @@ Cost = Annotated[str | None, Option(metavar="COL", help="The cost of a mistake o
 Group = Annotated[str | None, Option(metavar="COL", help="Each row's query or sequence.")]
 Action = Annotated[str | None, Option(metavar="COL", help="The action that was logged for each row.")]
 Propensity = Annotated[str | None, Option(metavar="COL", help="The chance with which it was taken.")]
+Text = Annotated[list[str] | None, Option(metavar="COLS", help="Features to read as free text.")]
+Ids = Annotated[
+    list[str] | None, Option("--id", metavar="COLS", help="Columns that name rows; not features.")
+]
+
+Format = Annotated[
+    str | None, Option(metavar="NAME", help="The file's format, where its name does not tell.")
+]
+Encoding = Annotated[str | None, Option(metavar="NAME", help="The text's encoding, such as cp1250.")]
+Delimiter = Annotated[str | None, Option(metavar="CHAR", help="What stands between cells; tab for a tab.")]
+Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
+Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")]
+Dates = Annotated[str | None, Option(metavar="day-first|month-first", help="How to read 01/02/2024.")]
 
 Test = Annotated[Path | None, Option(metavar="FILE", help="Train on all of DATA and score on this file.")]
 Folds = Annotated[

@@ -28,11 +28,19 @@ class Training:
     labels: options.Labels = None
     drop: options.Drop = None
     categorical: options.Categorical = None
+    text: options.Text = None
+    ids: options.Ids = None
     weight: options.Weight = None
     cost: options.Cost = None
     group: options.Group = None
     action: options.Action = None
     propensity: options.Propensity = None
+    format: options.Format = None
+    encoding: options.Encoding = None
+    delimiter: options.Delimiter = None
+    sheet: options.Sheet = None
+    decimal: options.Decimal = None
+    dates: options.Dates = None
     seed: options.Seed = options.DEFAULT_SEED
     jobs: options.Jobs = 1
     scheduler: options.Scheduler = None
@@ -43,16 +51,26 @@ class Training:
 
     def read(self, kind: "Kind", test: Path | None = None) -> "tuple[Dataset, Dataset | None]":
         """The rows of DATA, and those of the test file if there is one."""
-        from .._files import Roles, option_for, read_dataset, read_table
+        from .._files import Roles, Style, option_for, read_dataset, read_table
 
         metadata = {
             name: column for name in _METADATA if (column := getattr(self, option_for(name))) is not None
         }
         roles = Roles(
-            self.target or (), self.labels, self.drop or (), self.categorical or (), self.weight, metadata
+            self.target or (),
+            self.labels,
+            self.drop or (),
+            self.categorical or (),
+            self.weight,
+            metadata,
+            self.text or (),
+            self.ids or (),
         )
-        train = read_dataset(read_table(self.data), roles, kind)
-        return train, None if test is None else read_dataset(read_table(test), roles, kind, like=train)
+        style = Style(self.format, self.encoding, self.delimiter, self.sheet, self.decimal, self.dates)
+        train = read_dataset(read_table(self.data, style, roles.target), roles, kind)
+        return train, None if test is None else read_dataset(
+            read_table(test, style, train.targets or roles.target), roles, kind, like=train
+        )
 
     def model(self, pipeline: str) -> "Reduction":
         from .._estimator import Reduction

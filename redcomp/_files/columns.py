@@ -32,6 +32,8 @@ class Schema:
     categories: list[str]
     dates: list[str] = field(default_factory=list)
     is_sparse: bool = False
+    ids: list[str] = field(default_factory=list)
+    """Columns that name the rows: never features, and kept beside predictions."""
 
 
 @dataclass(frozen=True)

@@ -26,6 +26,8 @@ class Roles:
     weight: str | None = None
     metadata: Mapping[str, str] = field(default_factory=dict)
     """The column for each of the kind's per-row arrays, such as "cost"."""
+    text: Sequence[str] = ()
+    ids: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

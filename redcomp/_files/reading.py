@@ -6,6 +6,8 @@ import gzip
 import re
 import unicodedata
 import zlib
+from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import charset_normalizer
@@ -14,6 +16,7 @@ from .arff import read_arff
 from .conll import read_conll, read_conllu
 from .delimited import read_delimited
 from .libsvm import looks_like_libsvm, read_libsvm
+from .style import Style
 from .table import Table
 
 # Among all code pages, a few accents are too little to go by: two parts of one data set would differ.
@@ -26,7 +29,12 @@ _OTHER_COMPRESSION = {".zip", ".bz2", ".xz", ".zst", ".tar"}
 _WHAT_IS_READ = "redcomp reads CSV, ARFF, libsvm and CoNLL files, plain or gzipped"
 
 
-def read_table(path: Path) -> Table:
+def read_table(path: Path, style: Style | None = None, expected: Sequence[str] = ()) -> Table:
+    """`expected` holds names or globs of columns that the header has, which tells it from a title."""
+    return replace(_read(path), style=style or Style())
+
+
+def _read(path: Path) -> Table:
     suffix = Path(path.name.lower().removesuffix(".gz")).suffix
     if suffix in _OTHER_FORMATS | _OTHER_COMPRESSION:
         raise ValueError(f"{path} is a {suffix} file; {_WHAT_IS_READ}")

@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from .._language.errors import did_you_mean
+from .style import Style
 
 _NAMES_SHOWN = 12
 
@@ -39,6 +40,7 @@ class Table:
     """The column that holds each row's query or sentence, which is never a feature."""
     origins: dict[str, str] = field(default_factory=dict)
     """For a format whose features are all derived: the column that each comes from."""
+    style: Style = field(default_factory=Style)
 
     def __post_init__(self) -> None:
         if twice := [name for name, count in Counter(self.names).items() if count > 1]:

@@ -48,6 +48,8 @@ def default_estimator(entry: Entry, kind: Kind, span: Span) -> Any:
         return entry.item.build(kind)
     except ImportError as error:
         raise Fault(f"{entry.name} cannot be loaded: {error}; install what it needs", span) from None
+    except ValueError as error:
+        raise Fault(str(error), span) from None
 
 
 def _read(names: Names, parameter: str, node: Node, kind: Kind, depth: int) -> tuple[Any, Any]:

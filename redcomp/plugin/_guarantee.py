@@ -125,6 +125,7 @@ class Evidence(NamedTuple):
     """What an audit has seen of one problem's test rows, for bounds that depend on the data or the fit.
 
     The rates in `rates_below` may be upper bounds, so a bound must not fall when one of them rises.
+    `state` is the replay's own copy, so `transform_data` may leave notes in it for `guarantee`.
     """
 
     problem: Problem
