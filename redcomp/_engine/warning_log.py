@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
+import inspect
 import re
+import traceback
 import warnings
 from collections import Counter
 from typing import NamedTuple
-
-_CALLER_OF_FIT = 6  # frames above `emit`
 
 
 class Warned(NamedTuple):
@@ -31,4 +31,11 @@ class WarningLog:
         for shape, (place, text) in self._first.items():
             count = self._counts[shape]
             where = f"in {place}" if count == 1 else f"in {count} leaves, the first being {place}"
-            warnings.warn(f"{text.rstrip()}\n({where})", shape.category, stacklevel=_CALLER_OF_FIT)
+            warnings.warn(f"{text.rstrip()}\n({where})", shape.category, stacklevel=_level_of_user())
+
+
+def _level_of_user() -> int:
+    """How far above this function's caller the first frame outside redcomp lies."""
+    frames = traceback.walk_stack(inspect.currentframe())
+    modules = (frame.f_globals.get("__name__", "") for frame, _ in frames)
+    return next((level for level, name in enumerate(modules) if not name.startswith("redcomp.")), 1)
