@@ -16,9 +16,9 @@ def run(name):
 def test_every_example_has_a_test_here_or_with_its_kind():
     names = [module.name for module in pkgutil.iter_modules(redcomp_examples.__path__) if not module.ispkg]
     assert names
+    others = "".join(path.read_text("utf-8") for path in Path(__file__).parent.glob("plugins/*/test_*.py"))
     for name in names:
-        with_its_kind = (Path(__file__).parent / "plugins" / name).glob("test_*.py")
-        assert f"test_{name}" in globals() or any("example" in path.read_text() for path in with_its_kind)
+        assert f"test_{name}" in globals() or f'examples.{name}"' in others or f'"{name}.py"' in others
 
 
 def test_multilabel(capsys):

@@ -54,7 +54,8 @@ class StageHooks:
 
         Return one problem or an iterable of them. Or write a generator: yielding a problem sends back
         its `Model`, and yielding `model.ask(...)` sends back the answers. Yielding an iterable of
-        problems sends back `Models`, and one of questions a list.
+        problems sends back `Models`, and one of questions a list. Yielding the model just received keeps
+        it a second time, without refitting: that serves a replay that needs a model to build its own rows.
 
         Keep what prediction needs in `state`. An audit runs the hook again on test rows, with `replay`
         true and `state` as training left it. The hook must then hand down the same kept problems in the

@@ -23,6 +23,7 @@ from .objective import Objective
 from .settings import Settings, settings_for
 
 _MOST_NEWTON_FEATURES = 40  # a Hessian costs their square for each row; L-BFGS takes about thrice the passes
+_MOST_SPARSE_FEATURES = 2048
 _TASK_COEFFICIENTS = 2**21  # L-BFGS holds some twenty copies
 _TASK_CELLS = 2**24  # a few seconds of work, worth sending to a worker
 _FEWEST_TASK_LEAVES = 48  # fewer would starve the matrix products
@@ -55,6 +56,8 @@ def _pays(batch: Batch, settings: Settings) -> bool:
         return True
     if settings.loss == HALF_SQUARED and share_a_factorisation(batch.X, batch.leaves):
         return True
+    if sparse.issparse(batch.X) and n_features > _MOST_SPARSE_FEATURES:
+        return False  # hundreds of passes over long dense vectors lose to the solvers made for this
     # Only liblinear on dense rows is slow enough to beat without rows that several leaves share.
     is_slow = settings.loss != HALF_SQUARED and not sparse.issparse(batch.X)
     shares_rows = sum(len(leaf.y) for leaf in batch.leaves) > 2 * batch.X.shape[0]
