@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -12,6 +12,7 @@ import pandas as pd
 from scipy import sparse
 
 from ..plugin import Array
+from .schema import Schema
 from .table import Table
 
 # Only among numbers. Among words, NA may be Namibia.
@@ -25,18 +26,6 @@ _AS_CATEGORIES = "if the column holds categories, name it in --categorical"
 
 
 @dataclass(frozen=True)
-class Schema:
-    """The feature columns, by type."""
-
-    numbers: list[str]
-    categories: list[str]
-    dates: list[str] = field(default_factory=list)
-    is_sparse: bool = False
-    ids: list[str] = field(default_factory=list)
-    """Columns that name the rows: never features, and kept beside predictions."""
-
-
-@dataclass(frozen=True)
 class Columns:
     """Features that are typed but not yet prepared, in the order of their schema."""
 
@@ -45,9 +34,12 @@ class Columns:
     """An array, dense or CSR, NaN where missing. Dates follow the other numbers, as days."""
     categories: Array
     """Text, "" where missing."""
+    texts: tuple[Array, ...] = ()
 
     def take(self, rows: Array) -> Columns:
-        return Columns(self.schema, self.numbers[rows], self.categories[rows])
+        return Columns(
+            self.schema, self.numbers[rows], self.categories[rows], tuple(cells[rows] for cells in self.texts)
+        )
 
 
 def infer_schema(table: Table, names: Sequence[str], categorical: Collection[str] = ()) -> Schema:

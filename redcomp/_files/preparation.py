@@ -9,8 +9,10 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from ..plugin import Array
-from .columns import Columns, Schema
+from ..plugin import Array, State
+from .columns import Columns
+from .schema import Schema, strings
+from .text import Vocabulary
 
 _MAX_DENSE_ONE_HOT_CELLS = 25_000_000  # 200 MB
 _MAX_ALWAYS_DENSE_LEVELS = 100
@@ -21,7 +23,8 @@ class Preparation:
     """What was learned from the training rows, as plain names and arrays.
 
     A number becomes `(x - centre) * factor`, with `fill` for a missing x. Each level of a category
-    becomes a 0/1 column; missing is a level, and an unseen one is all zeros.
+    becomes a 0/1 column; missing is a level, and an unseen one is all zeros. Each free text becomes a
+    column for each term of its vocabulary.
     """
 
     schema: Schema
@@ -29,6 +32,7 @@ class Preparation:
     centre: Array
     factor: Array
     levels: list[list[str]]
+    vocabularies: list[Vocabulary]
     is_sparse: bool
 
     @classmethod
@@ -39,16 +43,47 @@ class Preparation:
             n_levels > _MAX_ALWAYS_DENSE_LEVELS
             and n_levels * len(columns.categories) > _MAX_DENSE_ONE_HOT_CELLS
         )
+        vocabularies = [Vocabulary.fit(cells) for cells in columns.texts]
+        is_wordy = sum(len(vocabulary.terms) for vocabulary in vocabularies) > _MAX_ALWAYS_DENSE_LEVELS
         came_sparse = sparse.issparse(columns.numbers)
         fill, centre, factor = (_fit_sparse if came_sparse else _fit_dense)(columns.numbers)
-        return cls(columns.schema, fill, centre, factor, levels, came_sparse or is_huge)
+        return cls(
+            columns.schema, fill, centre, factor, levels, vocabularies, came_sparse or is_huge or is_wordy
+        )
+
+    def to_state(self) -> State:
+        """Plain data for a model file. Later releases must go on reading these keys."""
+        return {
+            "schema": self.schema.to_state(),
+            "fill": self.fill,
+            "centre": self.centre,
+            "factor": self.factor,
+            "levels": [strings(levels) for levels in self.levels],
+            "vocabularies": [{"terms": strings(each.terms), "idf": each.idf} for each in self.vocabularies],
+            "is_sparse": bool(self.is_sparse),
+        }
+
+    @classmethod
+    def from_state(cls, state: State) -> Preparation:
+        return cls(
+            Schema.from_state(state["schema"]),
+            state["fill"],
+            state["centre"],
+            state["factor"],
+            [levels.tolist() for levels in state["levels"]],
+            [Vocabulary(each["terms"].tolist(), each["idf"]) for each in state["vocabularies"]],
+            bool(state["is_sparse"]),
+        )
 
     def transform(self, columns: Columns) -> Any:
         numbers = self._numbers(columns.numbers)
-        one_hot = [_one_hot(*pair) for pair in zip(columns.categories.T, self.levels, strict=True)]
+        blocks = [_one_hot(*pair) for pair in zip(columns.categories.T, self.levels, strict=True)]
+        blocks += [
+            each.transform(cells) for each, cells in zip(self.vocabularies, columns.texts, strict=True)
+        ]
         if not self.is_sparse:
-            return np.hstack([numbers, *(block.toarray() for block in one_hot)])
-        joined = sparse.hstack([sparse.csr_array(numbers), *one_hot], format="csr")
+            return np.hstack([numbers, *(block.toarray() for block in blocks)])
+        joined = sparse.hstack([sparse.csr_array(numbers), *blocks], format="csr")
         # libsvm and liblinear take only 32-bit indices.
         joined.indices, joined.indptr = sparse.safely_cast_index_arrays(joined, np.int32)
         joined.sort_indices()

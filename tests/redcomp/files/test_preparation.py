@@ -1,12 +1,14 @@
 import numpy as np
 from scipy import sparse
 from sklearn.compose import make_column_transformer
+from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.impute import SimpleImputer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
 from redcomp._files import Preparation
-from redcomp._files.columns import Columns, Schema
+from redcomp._files.columns import Columns
+from redcomp._files.schema import Schema
 
 
 def columns(numbers, categories=None):
@@ -43,3 +45,40 @@ def test_sparse_stays_sparse_and_keeps_its_ones():
 def test_a_huge_one_hot_is_sparse():
     data = columns(np.empty((6000, 0)), np.arange(6000).astype(str)[:, None])
     assert Preparation.fit(data).transform(data).nnz == 6000
+
+
+def wordy(n_words):
+    rng = np.random.default_rng(0)
+    texts = np.array(
+        [" ".join(f"Wörd{i}" for i in rng.integers(n_words, size=n % 9)) for n in range(80)], object
+    )
+    schema = Schema(
+        ["x"], ["c"], ids=["id"], texts=["t"], decimal_marks={"x": ","}, thousands_marks={"x": "."}
+    )
+    return Columns(schema, rng.random((80, 1)), rng.choice(["", "a"], (80, 1)).astype(object), (texts,))
+
+
+def test_text_matches_scikit_learn_on_unseen_rows():
+    data = wordy(500)
+    prepared = Preparation.fit(data.take(np.arange(50))).transform(data)
+    reference = TfidfVectorizer().fit(data.texts[0][:50]).transform(data.texts[0])
+    np.testing.assert_allclose(prepared.toarray()[:, 3:], reference.toarray())
+
+
+def test_text_with_no_words_gives_no_columns():
+    data = wordy(5)
+    assert Preparation.fit(data.take(np.array([0]))).transform(data).shape == (80, 2)
+
+
+def test_state_is_plain_and_restores_everything():
+    def is_plain(value):
+        if isinstance(value, dict | list):
+            return all(map(is_plain, value.values() if isinstance(value, dict) else value))
+        return type(value) is bool or value.dtype.kind in "fU"
+
+    data = wordy(20)
+    fitted = Preparation.fit(data)
+    assert is_plain(fitted.to_state())
+    restored = Preparation.from_state(fitted.to_state())
+    assert restored.schema == data.schema
+    np.testing.assert_array_equal(restored.transform(data), fitted.transform(data))
