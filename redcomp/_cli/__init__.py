@@ -14,8 +14,10 @@ from .audit import audit
 from .evaluate import evaluate
 from .example import example
 from .explain import explain
+from .fit import fit
 from .listing import list_names
 from .messages import reporting
+from .predict import predict
 
 app = typer.Typer(
     no_args_is_help=True,
@@ -28,6 +30,8 @@ app.command()(example)
 app.command("list")(list_names)
 app.command()(explain)
 app.command()(evaluate)
+app.command()(fit)
+app.command()(predict)
 app.command()(audit)
 app.add_typer(plugin.app, name="plugin")
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import zipfile
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Option
+from typer import Argument, Option
 
 from .._wording import CONSISTENCY, claims_in_words, recommendation, regret_formula, symbols
 from . import options
@@ -17,6 +18,8 @@ if TYPE_CHECKING:
     from .._language.compose import StackGuarantee
     from ..plugin import Bound, Guarantee, Number
 
+_NAMES_SHOWN = 20
+
 
 class Drawing(StrEnum):
     dot = "dot"
@@ -24,7 +27,9 @@ class Drawing(StrEnum):
 
 
 def explain(
-    pipeline: options.Pipeline,
+    pipeline: Annotated[
+        str, Argument(metavar="'PIPELINE'|MODEL", help="Steps joined by ->, in quotes, or a model file.")
+    ],
     classes: Annotated[
         int | None, Option(metavar="K", min=1, help="The number of classes or labels; k if left out.")
     ] = None,
@@ -41,15 +46,32 @@ def explain(
     from .._language import parse
     from .._language.alternatives import better_route
 
-    plan = parse(pipeline)
+    saved = _read_model_file(pipeline)
+    plan = parse(saved.get("pipeline", pipeline))
+    classes = classes or len(saved.get("classes") or ()) or None
     if drawing:
         print((to_dot if drawing is Drawing.dot else to_mermaid)(plan, classes))
         return
     guarantee, better = plan.guarantee(classes), better_route(plan, classes)
     if as_json:
-        print_json({**_report(plan, guarantee, better), "n_classes": classes})
+        print_json(
+            {**_report(plan, guarantee, better), "n_classes": classes} | ({"model": saved} if saved else {})
+        )
     else:
         _print_report(plan, guarantee, better)
+        for title in ("targets", "columns"):
+            if names := saved.get(title):
+                more = f" and {len(names) - _NAMES_SHOWN:,} more" if names[_NAMES_SHOWN:] else ""
+                print(f"\nThe model's {title}: {', '.join(map(repr, names[:_NAMES_SHOWN]))}{more}")
+
+
+def _read_model_file(argument: str) -> dict[str, Any]:
+    """The manifest, or nothing for a pipeline. An unquoted -> leaves stray files named after steps."""
+    if not (argument.lower().endswith(".redcomp") or zipfile.is_zipfile(argument)):
+        return {}
+    from .._storage import read_manifest
+
+    return read_manifest(argument)
 
 
 def _report(plan: Plan, whole: StackGuarantee, better: Alternative | None) -> dict[str, Any]:

@@ -44,7 +44,7 @@ def _describe(error: Exception) -> str:
 def _hint(arguments: Sequence[str]) -> None:
     for before, argument in pairwise(arguments):
         is_option_value = before.startswith("--") and before != "--json"
-        if argument.endswith("-") and argument != "--" and not is_option_value:
+        if argument.endswith("-") and argument not in ("-", "--") and not is_option_value:
             print(_UNQUOTED, file=sys.stderr)
             return
 

@@ -1,10 +1,11 @@
-"""Results, on standard output."""
+"""Results, on standard output or in a file."""
 
 from __future__ import annotations
 
 import json
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 
 from rich.console import Console
@@ -23,6 +24,14 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     for row in rows:
         table.add_row(*map(Text, row))  # as Text, brackets in a name are not markup
     Console().print(table)
+
+
+def check_destination(path: Path, *inputs: Path) -> None:
+    """Refuse, before any long work, a file that cannot be written or that the command reads."""
+    if path.is_dir() or not path.resolve().parent.is_dir():
+        raise ValueError(f"cannot write {path}: {'it is a folder' if path.is_dir() else 'no such folder'}")
+    if path.is_file() and any(each.exists() and path.samefile(each) for each in inputs):
+        raise ValueError(f"-o would overwrite {path}, which this command reads; choose another name")
 
 
 def figure(value: float) -> str:

@@ -51,6 +51,7 @@ class Training:
 
     def read(self, kind: "Kind", test: Path | None = None) -> "tuple[Dataset, Dataset | None]":
         """The rows of DATA, and those of the test file if there is one."""
+        from .._evaluation import TrainingSet
         from .._files import Roles, Style, option_for, read_dataset, read_table
 
         metadata = {
@@ -67,7 +68,12 @@ class Training:
             self.ids or (),
         )
         style = Style(self.format, self.encoding, self.delimiter, self.sheet, self.decimal, self.dates)
-        train = read_dataset(read_table(self.data, style, roles.target), roles, kind)
+        table = read_table(self.data, style, roles.target)
+        named = ({"groups": table.group} if table.group else {}) | metadata
+        train = TrainingSet(
+            **vars(read_dataset(table, roles, kind)),
+            metadata_columns={role: table.find(name) for role, name in named.items()},
+        )
         return train, None if test is None else read_dataset(
             read_table(test, style, train.targets or roles.target), roles, kind, like=train
         )

@@ -1,0 +1,98 @@
+"""A saved model's answers for a file, a chunk of rows at a time."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from .._evaluation import PreparedModel
+from .._files import Style, read_chunks
+from .._files.table import Table
+from .._files.writing import answer_columns
+from ..plugin import Array
+
+_MOST_ROWS = 50_000
+_MOST_DENSE_CELLS = 10_000_000
+
+
+class _Rows(NamedTuple):
+    X: Any
+    metadata: dict[str, Array]
+    kept: Any
+
+    def take(self, rows: slice) -> _Rows:
+        metadata = {name: values[rows] for name, values in self.metadata.items()}
+        return _Rows(self.X[rows], metadata, self.kept.iloc[rows])
+
+    def followed_by(self, other: _Rows) -> _Rows:
+        return _Rows(
+            sparse.vstack([self.X, other.X], "csr")
+            if sparse.issparse(self.X)
+            else np.vstack([self.X, other.X]),
+            {name: np.concatenate([values, other.metadata[name]]) for name, values in self.metadata.items()},
+            pd.concat([self.kept, other.kept]),
+        )
+
+
+def answer_file(
+    prepared: PreparedModel, path: Path, style: Style, keep: Sequence[str], proba: bool
+) -> Iterator[Any]:
+    """Frames of the id and kept columns, the predictions and perhaps the probabilities."""
+    model = prepared.model
+    width = 1 if prepared.preparation.is_sparse else model.n_features_in_
+    n_rows = max(1, min(_MOST_ROWS, _MOST_DENSE_CELLS // width))
+    tables = read_chunks(path, style, prepared.columns, rows=n_rows)
+    for rows in _with_whole_groups(_read_rows(prepared, table, keep) for table in tables):
+        answers = answer_columns(model.predict(rows.X, **rows.metadata), prepared.targets, model.plan_._kind)
+        if proba:
+            names = [f"p_{name}" for name in model.classes_]
+            shares = pd.DataFrame(model.predict_proba(rows.X, **rows.metadata), columns=names)
+            answers = pd.concat([answers, shares], axis=1)
+        while clashes := set(rows.kept) & set(answers):
+            answers = answers.rename(columns={name: f"predicted_{name}" for name in clashes})
+        yield pd.concat([rows.kept.reset_index(drop=True), answers], axis=1)
+
+
+def _read_rows(prepared: PreparedModel, table: Table, keep: Sequence[str]) -> _Rows:
+    ids = [table.find(name) for name in prepared.preparation.schema.ids if table.has(name)]
+    kept = pd.DataFrame({name: table.column(name) for name in [*ids, *table.select(keep)]}, table.text.index)
+    return _Rows(prepared._features(table), prepared._metadata(table), kept)
+
+
+def _with_whole_groups(chunks: Iterable[_Rows]) -> Iterator[_Rows]:
+    """Move each chunk's last group into the next chunk, where it may go on."""
+    held: _Rows | None = None
+    answered = np.empty(0, dtype=np.uint64)  # hashes, since millions of names would fill the memory
+    for rows in chunks:
+        if "groups" not in rows.metadata:
+            yield rows
+            continue
+        if held is not None:
+            groups = held.metadata["groups"]
+            start = int((groups == groups[-1]).argmax())
+            while start and (shared := pd.Index(groups[:start]).isin(groups[start:])).any():
+                start = int(shared.argmax())
+            answered = np.concatenate([answered, pd.util.hash_array(pd.unique(groups[:start]))])
+            _refuse_answered_groups(rows, answered)
+            if start:
+                yield held.take(slice(start))
+            rows = held.take(slice(start, None)).followed_by(rows)
+        held = rows
+    if held is not None:
+        yield held
+
+
+def _refuse_answered_groups(rows: _Rows, answered: Array) -> None:
+    groups = rows.metadata["groups"]
+    hashes = pd.util.hash_array(groups)
+    if len(again := answered[pd.Index(answered).isin(hashes)]):
+        row = np.isin(hashes, again).argmax()
+        raise ValueError(
+            f"group {groups[row]!r} comes back in row {rows.kept.index[row]}, after other groups; "
+            "a long file is read in parts, so sort it to keep each group's rows together"
+        )

@@ -1,0 +1,50 @@
+"""`redcomp fit`."""
+
+import time
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from . import options
+from .output import check_destination, print_json
+from .scheduler import connected
+from .training import Training, trains
+
+
+@trains
+def fit(
+    pipeline: options.Pipeline,
+    training: Training,
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
+    as_json: options.Json = False,
+) -> None:
+    """Train a pipeline on all of DATA, and save it with its column preparation."""
+    check_destination(output, training.data)
+    if output.exists() and not output.is_file():
+        raise ValueError(f"cannot write a model to {output}: it is not a regular file")
+
+    from .._evaluation import PreparedModel
+    from .._language import parse
+
+    plan = parse(pipeline)
+    train, _ = training.read(plan._kind)
+    start = time.perf_counter()
+    with connected(training.scheduler):
+        fitted = PreparedModel.fit(training.model(pipeline), train, {})
+    seconds = time.perf_counter() - start
+    fitted.save(output)
+    if as_json:
+        print_json(
+            {
+                "pipeline": str(plan),
+                "model": str(output),
+                "targets": fitted.targets,
+                "columns": fitted.columns,
+                "n_rows": len(train),
+                "seed": training.seed,
+                "fit_seconds": seconds,
+            }
+        )
+    else:
+        print(f"{plan}\ntrained on {len(train):,} rows in {seconds:.1f} s; saved as {output}")

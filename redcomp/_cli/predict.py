@@ -1,0 +1,76 @@
+"""`redcomp predict`."""
+
+import io
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from . import options
+from .output import check_destination
+
+_NOT_CSV = {".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".tsv", ".gz", ".zip", ".redcomp"}
+
+
+def predict(
+    model: Annotated[Path, Argument(metavar="MODEL", help="A model file from fit or compare.")],
+    data: Annotated[Path, Argument(metavar="DATA", help="A data file, or - for standard input.")],
+    output: Annotated[
+        Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")
+    ] = None,
+    proba: Annotated[bool, Option("--proba", help="Add each class's probability.")] = False,
+    keep: Annotated[list[str] | None, Option(metavar="COLS", help="Columns to copy to the output.")] = None,
+    verbatim: Annotated[
+        bool, Option("--verbatim", help="Put no ' before text that a spreadsheet would run as a formula.")
+    ] = False,
+    trust: Annotated[
+        list[str] | None, Option(metavar="TYPE", help="A further type that MODEL may hold.")
+    ] = None,
+    format: options.Format = None,
+    encoding: options.Encoding = None,
+    delimiter: options.Delimiter = None,
+    sheet: options.Sheet = None,
+    decimal: options.Decimal = None,
+    dates: options.Dates = None,
+) -> None:
+    """Write a saved model's prediction for each row of DATA, as CSV."""
+    output = None if output == Path("-") else output
+    if output is not None:
+        check_destination(output, model, data)
+        if output.suffix.lower() in _NOT_CSV:
+            raise ValueError(f"predict writes CSV, but {output} is named as another format; end it in .csv")
+
+    from .._evaluation import PreparedModel
+    from .._files import Style
+    from .._files.writing import to_csv
+    from .answers import answer_file
+
+    prepared = PreparedModel.load(model, trust or ())
+    if proba and not hasattr(prepared, "predict_proba"):
+        raise ValueError(f"'{prepared.model.plan_}' gives no probabilities; leave out --proba")
+    style = Style(format, encoding, delimiter, sheet, decimal, dates)
+    with _writing(output) as write:
+        for number, frame in enumerate(answer_file(prepared, data, style, keep or (), proba)):
+            write(to_csv(frame, header=not number, verbatim=verbatim))
+
+
+@contextmanager
+def _writing(path: Path | None) -> Iterator[Callable[[str], object]]:
+    from .._storage.archive import replacing
+
+    if path is not None:
+        # A device or a named pipe must be written to, not replaced.
+        with path.open("wb") if path.exists() and not path.is_file() else replacing(path) as file:
+            yield lambda text: file.write(text.encode())
+        return
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(encoding="utf-8")
+    try:
+        yield sys.stdout.write
+        sys.stdout.flush()
+    except BrokenPipeError:  # the reader has all it wants; Python's last flush must not complain either
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
