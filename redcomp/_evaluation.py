@@ -30,6 +30,8 @@ class TrainingSet(Dataset):
     """A whole training file, with the column that each of its per-row arrays came from."""
 
     metadata_columns: dict[str, str]
+    target_cells: Array | None
+    """The target as it was typed, if there is just one."""
 
 
 def _model_has(method: str) -> Any:
@@ -48,6 +50,8 @@ class PreparedModel:
     targets: list[str] = field(default_factory=list)
     metadata_columns: dict[str, str] = field(default_factory=dict)
     """The column for each per-row array that prediction takes, such as "groups"."""
+    spellings: dict[float, str] = field(default_factory=dict)
+    """How each class was typed, where the kind reads its classes as numbers."""
 
     @classmethod
     def fit(cls, model: Reduction, train: Dataset, declared: Mapping[str, Any]) -> PreparedModel:
@@ -57,11 +61,12 @@ class PreparedModel:
         fitted = clone(model).fit(X, train.y, train.weight, **train.metadata, **declared)
         named = train.metadata_columns if isinstance(train, TrainingSet) else {}
         asked = {role: named[role] for role in fitted.plan_._kind.predict_metadata if role in named}
-        return cls(preparation, fitted, list(train.targets), asked)
+        return cls(preparation, fitted, list(train.targets), asked, _spellings(train, fitted))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         roles = {"targets": self.targets, "metadata_columns": self.metadata_columns}
-        extras = {"preparation": self.preparation.to_state(), **roles}
+        spellings = [list(pair) for pair in self.spellings.items()]
+        extras = {"preparation": self.preparation.to_state(), "spellings": spellings, **roles}
         _storage.save_with_extras(self.model, path, extras, {"columns": self.columns, **roles})
 
     @classmethod
@@ -80,8 +85,7 @@ class PreparedModel:
     @property
     def columns(self) -> list[str]:
         """The names of the columns that are features."""
-        schema = self.preparation.schema
-        return [*schema.numbers, *schema.dates, *schema.categories]
+        return self.preparation.schema.features
 
     @property
     def classes_(self) -> Any:
@@ -132,6 +136,14 @@ class PreparedModel:
         return audit(self.model, X, test.y, test.weight, **test.metadata)
 
 
+def _spellings(train: Dataset, fitted: Reduction) -> dict[float, str]:
+    if not isinstance(train, TrainingSet) or train.target_cells is None or not hasattr(fitted, "classes_"):
+        return {}
+    if not isinstance(train.y, np.ndarray) or train.y.ndim != 1 or train.y.dtype.kind not in "iuf":
+        return {}
+    return dict(zip(train.y.tolist(), train.target_cells, strict=True))
+
+
 def _answers_without_metadata(kind: Kind) -> bool:
     try:
         kind.view(np.zeros((1, 1)), {})
@@ -160,7 +172,9 @@ def load(path: str | os.PathLike[str], trusted: Iterable[Any] = ()) -> Any:
     if "preparation" not in extras:
         return model
     preparation = Preparation.from_state(extras["preparation"])
-    return PreparedModel(preparation, model, extras["targets"], extras["metadata_columns"])
+    return PreparedModel(
+        preparation, model, extras["targets"], extras["metadata_columns"], dict(extras.get("spellings", ()))
+    )
 
 
 @dataclass(frozen=True)

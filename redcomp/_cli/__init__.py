@@ -11,6 +11,7 @@ import typer
 
 from . import plugin
 from .audit import audit
+from .compare import compare
 from .evaluate import evaluate
 from .example import example
 from .explain import explain
@@ -30,6 +31,7 @@ app.command()(example)
 app.command("list")(list_names)
 app.command()(explain)
 app.command()(evaluate)
+app.command()(compare)
 app.command()(fit)
 app.command()(predict)
 app.command()(audit)

@@ -49,8 +49,10 @@ def answer_file(
     tables = read_chunks(path, style, prepared.columns, rows=n_rows)
     for rows in _with_whole_groups(_read_rows(prepared, table, keep) for table in tables):
         answers = answer_columns(model.predict(rows.X, **rows.metadata), prepared.targets, model.plan_._kind)
+        if prepared.spellings:
+            answers = answers.astype(object).replace(prepared.spellings)
         if proba:
-            names = [f"p_{name}" for name in model.classes_]
+            names = [f"p_{prepared.spellings.get(name, name)}" for name in model.classes_]
             shares = pd.DataFrame(model.predict_proba(rows.X, **rows.metadata), columns=names)
             answers = pd.concat([answers, shares], axis=1)
         while clashes := set(rows.kept) & set(answers):
@@ -65,7 +67,7 @@ def _read_rows(prepared: PreparedModel, table: Table, keep: Sequence[str]) -> _R
 
 
 def _with_whole_groups(chunks: Iterable[_Rows]) -> Iterator[_Rows]:
-    """Move each chunk's last group into the next chunk, where it may go on."""
+    """Hold a chunk back until the next one shows which of its groups go on, and join those to it."""
     held: _Rows | None = None
     answered = np.empty(0, dtype=np.uint64)  # hashes, since millions of names would fill the memory
     for rows in chunks:
@@ -74,7 +76,8 @@ def _with_whole_groups(chunks: Iterable[_Rows]) -> Iterator[_Rows]:
             continue
         if held is not None:
             groups = held.metadata["groups"]
-            start = int((groups == groups[-1]).argmax())
+            goes_on = pd.Index(groups).isin(rows.metadata["groups"])
+            start = int(goes_on.argmax()) if goes_on.any() else len(groups)
             while start and (shared := pd.Index(groups[:start]).isin(groups[start:])).any():
                 start = int(shared.argmax())
             answered = np.concatenate([answered, pd.util.hash_array(pd.unique(groups[:start]))])

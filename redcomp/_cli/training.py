@@ -70,9 +70,11 @@ class Training:
         style = Style(self.format, self.encoding, self.delimiter, self.sheet, self.decimal, self.dates)
         table = read_table(self.data, style, roles.target)
         named = ({"groups": table.group} if table.group else {}) | metadata
+        rows = read_dataset(table, roles, kind)
         train = TrainingSet(
-            **vars(read_dataset(table, roles, kind)),
+            **vars(rows),
             metadata_columns={role: table.find(name) for role, name in named.items()},
+            target_cells=table.column(rows.targets[0]).to_numpy() if len(rows.targets) == 1 else None,
         )
         return train, None if test is None else read_dataset(
             read_table(test, style, train.targets or roles.target), roles, kind, like=train
