@@ -41,8 +41,11 @@ class LinearBlock(Block):
     def answer_each(self, features: Features, which: Array, want: Want) -> Array:
         X = as_numeric(features.matrix())
         if sparse.issparse(X):
-            rows = np.repeat(np.arange(len(which)), np.diff(X.indptr))
-            outputs = np.bincount(rows, X.data * self.weights[X.indices, which[rows]], len(which))
+            cells = np.multiply(X.indices, len(self.intercepts), dtype=np.intp)
+            cells += np.repeat(which, np.diff(X.indptr))
+            terms = self.weights.take(cells)  # from the flat array, which is twice as quick
+            terms *= X.data
+            outputs = sparse.csr_array((terms, X.indices, X.indptr), X.shape).sum(axis=1)
         else:
             outputs = np.einsum("ij,ji->i", X, self.weights[:, which])
         answers: Array = getattr(self._prediction(outputs + self.intercepts[which], which, want), want)
