@@ -31,6 +31,7 @@ class Asymmetric(Binary):
     name = "asymmetric"
     aliases = ("importance_weighted",)
     defaults = ("weighting", "costing")
+    contenders = ("{weighting, threshold} -> {logistic, forest}", "weighting -> svm", "costing -> tree")
     metadata = ("cost",)
 
     @property

@@ -33,6 +33,7 @@ class Bandit(Kind):
     name = "bandit"
     aliases = ("contextual_bandit",)
     defaults = ("offset_tree", "ips")
+    contenders = ("{offset_tree, ips, doubly_robust} -> logistic", "{ips, doubly_robust} -> csoaa -> ridge")
     default_learner = "logistic"
     metadata = ("action", "propensity")
     nominal_metadata = ("action",)

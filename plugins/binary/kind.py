@@ -24,6 +24,10 @@ class Binary(Classification):
     name = "binary"
     fixed_classes = 2
     defaults: ClassVar[tuple[str, ...]] = ("costing",)
+    contenders: ClassVar[tuple[str, ...]] = (
+        "{logistic, svm, svm(C=10), forest, hgb}",
+        "boosting -> tree(max_depth=3)",
+    )
 
     def learn_encoding(self, y: Any, weight: Array | None) -> State:
         classes = find_classes(as_labels(y), self.classes)

@@ -30,6 +30,7 @@ class Hierarchical(Multiclass):
 
     name = "hierarchical"
     defaults = ("per_parent", "costing")
+    contenders = ("{per_parent, flat} -> {logistic, svm(C=10), knn}",)
     allows_empty_targets = True  # the later columns of a path that ends early
 
     def __post_init__(self) -> None:

@@ -34,6 +34,11 @@ class Multilabel(Kind):
 
     name = "multilabel"
     defaults = ("relevance", "powerset", "labelset_costs", "costing")
+    contenders = (
+        "{relevance, chain, powerset, rakel} -> logistic",
+        "{relevance, powerset} -> svm(C=10)",
+        "forest",
+    )
     default_learner = "logistic"
     losses = ("hamming_loss",)
 

@@ -30,6 +30,7 @@ class Multioutput(Kind):
 
     name = "multioutput"
     defaults = ("relevance", "costing")
+    contenders = ("{relevance, chain, powerset} -> {logistic, forest}",)
     default_learner = "logistic"
 
     def learn_encoding(self, y: Any, weight: Array | None) -> State:

@@ -27,6 +27,7 @@ class Ordinal(Kind):
 
     name = "ordinal"
     defaults: ClassVar[tuple[str, ...]] = ("cumulative", "li_lin", "costing")
+    contenders = ("{cumulative, li_lin} -> {logistic, svm}", "cumulative -> forest")
     default_learner = "logistic"
     losses = ("mae",)
 

@@ -24,6 +24,7 @@ class Quantile(Regression):
 
     name = "quantile"
     defaults: ClassVar[tuple[str, ...]] = ("quanting", "costing")
+    contenders = ("quanting -> {logistic, tree(min_samples_leaf=20)}", "hgb")
     default_learner = "hgb"
     losses = ("pinball",)
 

@@ -22,6 +22,7 @@ class Ranking(Kind):
 
     name = "ranking"
     defaults: ClassVar[tuple[str, ...]] = ("pairs", "pointwise")
+    contenders = ("pairs -> {logistic, ridge}", "pointwise -> {ridge, hgb}")
     default_learner = "logistic"
     metadata = predict_metadata = nominal_metadata = ("groups",)
 

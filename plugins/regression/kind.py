@@ -15,6 +15,7 @@ class Regression(Kind):
 
     name = "regression"
     defaults: ClassVar[tuple[str, ...]] = ("probing", "costing")
+    contenders: ClassVar[tuple[str, ...]] = ("{ridge, knn, forest, hgb}", "probing -> binary(logistic)")
     default_learner = "ridge"
     losses: ClassVar[tuple[str, ...]] = ("rmse", "mae")
 

@@ -27,6 +27,7 @@ class Sequence(Multiclass):
 
     name = "sequence"
     defaults: ClassVar[tuple[str, ...]] = ("dagger",)
+    contenders = ("{dagger, searn} -> ovr -> linear_svm",)
     metadata = predict_metadata = nominal_metadata = ("groups",)
 
     def view(self, X: Any, metadata: Mapping[str, Any]) -> Features:

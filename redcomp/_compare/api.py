@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -46,26 +45,30 @@ def compare(
     'multiclass -> ovo -> binary(ridge)'
     """
     seed = int(check_random_state(random_state).randint(np.iinfo(np.int32).max))
-    contest = Contest(pattern, scoring, learners=learners, random_state=seed, n_jobs=n_jobs)
+    contest = Contest(pattern, scoring, budget, learners=learners, random_state=seed, n_jobs=n_jobs)
     kind, X = contest.kind, as_sliceable(X)
+    if y is None and not callable(scoring):
+        raise ValueError("compare needs y to score by, or a function as scoring=")
     settings = {name: metadata.pop(name) for name in value_fields(kind) if name in metadata}
     check_lengths(count_rows(X), y=y, **metadata)
     rows = Rows(X, y, as_weights(sample_weight, count_rows(X)), metadata)
-    folds = [functools.partial(_sides, rows, *split) for split in _splits(kind, rows, cv, seed)]
+    folds = (_sides(rows, *split) for split in _splits(kind, rows, cv, seed))
     declared = ({} if y is None else kind.declare(y)) | settings
     try:
-        contest.run(folds, declared, budget)
+        contest.run(folds, declared)
     except KeyboardInterrupt:
         warnings.warn("compare was interrupted; the table holds what was known by then", stacklevel=2)
     table = pd.DataFrame(contest.standings(count_classes(kind, y)))
     if contest.winner() is None:
-        warnings.warn("no pipeline was scored, so there is no winner; the note column says why", stacklevel=2)
+        warnings.warn(contest.why_no_winner(), stacklevel=2)
     table.attrs = {"metric": contest.metric and contest.metric[0], "refused": contest.refused}
     return table
 
 
 def count_classes(kind: Kind, y: Any) -> int | None:
     """The k in which guarantees are stated, for the kinds that have one."""
+    if y is None:
+        return None
     try:
         classes = kind.attributes(kind.learn_encoding(y, None)).get("classes_")
     except (KeyError, ValueError):  # each contender reports faulty targets; some attributes need a fit

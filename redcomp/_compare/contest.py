@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 import multiprocessing
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
@@ -51,6 +51,10 @@ class _Contender:
     trials: list[Trial] = field(default_factory=list)
     out_because: str = ""
 
+    @property
+    def name(self) -> str:
+        return "constant" if self.role == "baseline" else self.model.pipeline
+
     def scores(self, n_folds: int | None = None) -> Any:
         return np.array([trial.score for trial in self.trials[:n_folds]])
 
@@ -58,10 +62,14 @@ class _Contender:
 class Contest:
     """A pattern's pipelines, the native form of each of their learners, and a constant."""
 
-    def __init__(self, pattern: str, scoring: Any = None, **settings: Any) -> None:
+    def __init__(
+        self, pattern: str, scoring: Any = None, budget: float | None = None, **settings: Any
+    ) -> None:
         """`settings` are those of `Reduction`."""
+        if budget is not None and not 0 < budget < math.inf:
+            raise ValueError(f"the budget must be a positive number of seconds, not {budget}")
         plans, self.refused = expand(pattern, settings.get("learners"))
-        self.kind, self.first_plan, self._scoring = plans[0]._kind, plans[0], scoring
+        self.kind, self._scoring, self._budget = plans[0]._kind, scoring, budget
         plans = list(dict.fromkeys([*plans, *_native_plans(plans, settings.get("learners"))]))
         self._contenders = [
             _Contender(Constant(str(plans[0]), **settings), plans[0], "baseline"),
@@ -78,25 +86,29 @@ class Contest:
 
     def run(
         self,
-        folds: Sequence[Callable[[], tuple[Rows, Rows]]],
+        folds: Iterable[tuple[Rows, Rows]],
         declared: Mapping[str, Any],
-        budget: float | None = None,
-        on_trial: Callable[[str], None] = lambda pipeline: None,
+        on_trial: Callable[[int, int, str], None] = lambda fold, place, pipeline: None,
     ) -> None:
-        """A fold is made only when its turn comes. After an interruption, `standings` has what is known."""
-        if budget is not None and not 0 < budget < math.inf:
-            raise ValueError(f"the budget must be a positive number of seconds, not {budget}")
+        """`folds` may be lazy. After an interruption, `standings` has what is known."""
+        budget = self._budget
         deadline = time.monotonic() + (budget or math.inf)
-        for make_fold in folds:
-            train, test = make_fold()
-            for contender in self._running():
+        for fold, (train, test) in enumerate(folds):
+            if budget is not None:
+                self._drop_clear_losers()
+            for place, contender in enumerate(self._contenders):
+                if contender.out_because:
+                    continue
                 if (left := deadline - time.monotonic()) <= 0:
                     return
-                on_trial(contender.model.pipeline)
+                on_trial(fold, place, contender.name)
                 allowed = None if budget is None else min(left, max(budget * _SHARE_OF_ONE_FIT, 10))
-                self._try(contender, allowed, train, test, declared)
-            if budget is not None and make_fold is not folds[-1]:
-                self._drop_clear_losers()
+                try:
+                    self._try(contender, allowed, train, test, declared)
+                except multiprocessing.TimeoutError:
+                    if allowed == left and contender.trials:  # time is up for all, so its folds still count
+                        return
+                    contender.out_because = f"stopped after {allowed:.3g} s, for the budget"
 
     def standings(self, n_classes: int | None) -> list[Standing]:
         """Best first. Those still running are compared on the folds that all of them have had."""
@@ -119,6 +131,13 @@ class Contest:
         running = {c.model.pipeline for c in self._running() if c.trials and c.role != "baseline"}
         return next((row.pipeline for row in self.standings(None) if row.pipeline in running), None)
 
+    def why_no_winner(self) -> str:
+        reasons = {c.out_because for c in self._contenders if c.role != "baseline"}
+        if not any(reason.startswith("failed") for reason in reasons):
+            return "there is no winner: the time ran out before any pipeline was scored"
+        cause = f"every pipeline {reasons.pop()}" if len(reasons) == 1 else "each pipeline's note says why"
+        return f"there is no winner: {cause}"
+
     @property
     def metric(self) -> tuple[str, bool] | None:
         """The metric's name and whether it is a loss, once any fold has been scored."""
@@ -128,15 +147,16 @@ class Contest:
         return [contender for contender in self._contenders if not contender.out_because]
 
     def _try(self, contender: _Contender, allowed: float | None, *arguments: Any) -> None:
-        trial = (contender.model, *arguments, self._scoring)
+        # Which metric comes first can depend on the rows and the learner, so the first one seen is kept.
+        scoring = self.metric[0] if self._scoring is None and self.metric else self._scoring
+        trial = (contender.model, *arguments, scoring)
         try:
             if allowed is None or contender.role == "baseline" or _will_fit_in(contender, allowed):
                 contender.trials.append(run_trial(*trial))
             else:  # only a process can be stopped in the middle of a learner's fit
                 contender.trials += Parallel(2, backend="loky", timeout=allowed)([delayed(run_trial)(*trial)])
         except multiprocessing.TimeoutError:
-            if not contender.trials:
-                contender.out_because = f"stopped after {allowed:.3g} s, for the budget"
+            raise
         except Exception as error:
             contender.trials.clear()
             contender.out_because = "failed: " + (
@@ -165,7 +185,7 @@ def _native_plans(plans: list[Plan], learners: Mapping[str, Any] | None) -> list
             found.append(resolve(write_call(top.kind_name, changed_values(top.kind), learner), learners))
         except PipelineError:  # it does not solve the kind directly
             continue
-    return found
+    return [plan for plan in found if plan._top in plan._learners]
 
 
 def _differ(best: Any, scores: Any) -> bool:
@@ -185,10 +205,9 @@ def _standing(contender: _Contender, trials: list[Trial], tied: bool, n_classes:
     def mean(values: list[float]) -> float:
         return float(np.mean(values)) if values else math.nan
 
-    is_baseline = contender.role == "baseline"
     scores, warned = [t.score for t in trials], [text for t in trials for text in t.warnings]
     return Standing(
-        pipeline="constant" if is_baseline else contender.model.pipeline,
+        pipeline=contender.name,
         score=mean(scores),
         std=float(np.std(scores, ddof=1)) if len(scores) > 1 else math.nan,
         tied=tied,

@@ -68,7 +68,7 @@ def run_trial(model: Reduction, train: Rows, test: Rows, declared: Mapping[str, 
 def _measure(model: Reduction, test: Rows, scoring: Any) -> tuple[str, float]:
     """By the kind's metric of that name or, failing that, by scikit-learn's scorer."""
     if not callable(scoring):
-        for wants in (("labels",), _ALL_ANSWERS):
+        for wants in (tuple({"labels", model.plan_._kind.decoded_from("labels")}), _ALL_ANSWERS):
             metrics = model._metrics(test.X, test.y, test.weight, test.metadata, wants)  # type: ignore[arg-type]
             if scoring is None or scoring in metrics:
                 name = scoring or next(iter(metrics))
