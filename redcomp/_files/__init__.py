@@ -2,7 +2,16 @@
 
 from .dataset import Dataset, Roles, option_for, read_dataset
 from .preparation import Preparation
-from .reading import read_table
+from .reading import read_chunks, read_table
 from .style import Style
 
-__all__ = ["Dataset", "Preparation", "Roles", "Style", "option_for", "read_dataset", "read_table"]
+__all__ = [
+    "Dataset",
+    "Preparation",
+    "Roles",
+    "Style",
+    "option_for",
+    "read_chunks",
+    "read_dataset",
+    "read_table",
+]

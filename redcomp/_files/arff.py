@@ -7,12 +7,16 @@ import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from .arff_labels import find_labels
+from .cells import as_text
+from .source import Source
 from .table import Table
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
@@ -20,6 +24,18 @@ _BEFORE_COMMENT = re.compile(rf"(?:(?<![^\s,{{])(?:{_QUOTED})|[^%])*")
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
 _CELL = re.compile(rf"\s*((?:\d+\s+)?(?:{_QUOTED})|[^,]*?)\s*,")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
+_DATE_FIELDS = {
+    "yyyy": "%Y",
+    "yy": "%y",
+    "MMMM": "%B",
+    "MMM": "%b",
+    "MM": "%m",
+    "M": "%m",
+    "dd": "%d",
+    "d": "%d",
+}
+_DATE_FIELDS |= {"HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "mm": "%M", "ss": "%S", "SSS": "%f", "a": "%p"}
+_DATE_FIELDS |= {"EEEE": "%A", "EEE": "%a", "Z": "%z", "X": "%z", "XX": "%z", "XXX": "%z"}
 
 
 @dataclass
@@ -28,6 +44,8 @@ class _Attribute:
     is_number: bool
     values: tuple[str, ...] = ()
     """A nominal attribute's values."""
+    date_format: str | None = None
+    """For `strptime`; empty for ISO 8601."""
 
     @property
     def omitted(self) -> str:
@@ -38,14 +56,24 @@ class _Attribute:
         if cell == "?":
             return ""
         value = _unquote(cell)
+        if self.date_format is not None:
+            return self._date(value)
         if self.values and value not in self.values:
             raise ValueError(f"column {self.name!r} has {value!r}, which its @attribute does not declare")
         if self.is_number and not self.values and not _is_finite(value):
             raise ValueError(f"column {self.name!r} is numeric, but has {value!r}; a missing value is ?")
         return value
 
+    def _date(self, value: str) -> str:
+        form = self.date_format
+        try:
+            return as_text(datetime.strptime(value, form) if form else datetime.fromisoformat(value))
+        except ValueError:
+            raise ValueError(f"column {self.name!r} has {value!r}, which is not a date as declared") from None
 
-def read_arff(text: str, source: str) -> Table:
+
+def read_arff(text: str, file: Source, finds_labels: bool) -> Table:
+    source, relation = file.name, ""
     attributes: list[_Attribute] = []
     rows: dict[int, dict[int, str]] = {}
     in_data = is_sparse = False
@@ -56,13 +84,18 @@ def read_arff(text: str, source: str) -> Table:
                 rows[number] = {i: attributes[i].read(c) for i, c in _row(line, len(attributes)).items()}
             elif line.lower() == "@data":
                 in_data = True
-            elif not line.lower().startswith("@relation"):
+            elif line.lower().startswith("@relation"):
+                relation = line
+            else:
                 attributes.append(_attribute(line))
         except ValueError as error:
             raise ValueError(f"{source}, line {number}: {error}") from None
     if not in_data:
         raise ValueError(f"{source} has no @data line")
-    return _table(source, attributes, rows, is_sparse)
+    table = _table(source, attributes, rows, is_sparse)
+    if finds_labels:
+        table.usual_targets = find_labels(file, relation, table.names)
+    return table
 
 
 def _lines(text: str) -> Iterator[tuple[int, str]]:
@@ -81,9 +114,26 @@ def _attribute(line: str) -> _Attribute:
         values = tuple(map(_unquote, _cells(declared[1:-1])))
         return _Attribute(name, set(values) <= {"0", "1"}, values)
     type_name = declared.split()[0].lower()
+    if type_name == "date":
+        return _Attribute(name, False, date_format=_date_format(_unquote(declared[4:].strip())))
     if type_name not in ("numeric", "real", "integer", "string"):
-        raise ValueError(f"{name!r} has the type {declared!r}; redcomp reads numeric, string and {{a,b}}")
+        raise ValueError(
+            f"{name!r} has the type {declared!r}; redcomp reads numeric, string, date and {{a,b}}"
+        )
     return _Attribute(name, type_name != "string")
+
+
+def _date_format(pattern: str) -> str:
+    """Java's SimpleDateFormat in the notation of `strptime`."""
+
+    def translate(match: re.Match[str]) -> str:
+        if match[1] is not None:
+            return match[1] or "'"
+        if match[0] not in _DATE_FIELDS:
+            raise ValueError(f"the date format {pattern!r} has {match[0]!r}, which is not read")
+        return _DATE_FIELDS[match[0]]
+
+    return re.sub(r"'([^']*)'|([A-Za-z])\2*", translate, pattern.replace("%", "%%"))
 
 
 def _row(line: str, width: int) -> dict[int, str]:
@@ -140,7 +190,7 @@ def _table(
         names=[attribute.name for attribute in attributes],
         text=pd.DataFrame(text, index=list(rows), dtype=object),
         stays_sparse=is_sparse,
-        declared={attribute.name: attribute.is_number for attribute in attributes},
+        declared={each.name: each.is_number for each in attributes if each.date_format is None},
         sparse=_pack(list(rows.values()), packed, len(attributes)) if is_sparse else None,
         sparse_columns={name: i for i, name in packed.items()},
     )

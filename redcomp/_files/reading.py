@@ -1,59 +1,104 @@
-"""Opens a file and hands its text to the reader of its format."""
+"""Tells a file's format and hands the file to that format's reader."""
 
 from __future__ import annotations
 
-import gzip
 import re
-import unicodedata
-import zlib
-from collections.abc import Sequence
-from dataclasses import replace
+import sys
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
-
-import charset_normalizer
 
 from .arff import read_arff
 from .conll import read_conll, read_conllu
 from .delimited import read_delimited
+from .json_lines import read_json_lines
 from .libsvm import looks_like_libsvm, read_libsvm
-from .style import Style
+from .parquet import read_parquet
+from .source import Source, open_source
+from .style import FORMATS, Style
 from .table import Table
+from .workbook import read_workbook
 
-# Among all code pages, a few accents are too little to go by: two parts of one data set would differ.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
-_READERS = {".conll": read_conll, ".conllu": read_conllu} | dict.fromkeys(
-    [".libsvm", ".svm", ".svmlight"], read_libsvm
-)
-_OTHER_FORMATS = {".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl"}
-_OTHER_COMPRESSION = {".zip", ".bz2", ".xz", ".zst", ".tar"}
-_WHAT_IS_READ = "redcomp reads CSV, ARFF, libsvm and CoNLL files, plain or gzipped"
+_SUFFIXES = {f".{name}": name for name in ("xlsx", "parquet", "jsonl", "arff", "libsvm", "conll", "conllu")}
+_SUFFIXES |= {".svm": "libsvm", ".svmlight": "libsvm", ".ndjson": "jsonl", ".json": "jsonl"}
+_NOT_READ = (".xls", ".xlsb", ".ods", ".numbers", ".zst", ".tar", ".tgz", ".7z")
+_BEGINNING = 2**16  # characters that tell a format
 
 
 def read_table(path: Path, style: Style | None = None, expected: Sequence[str] = ()) -> Table:
     """`expected` holds names or globs of columns that the header has, which tells it from a title."""
-    return replace(_read(path), style=style or Style())
+    (table,) = _read(path, style or Style(), expected, None)
+    return table
 
 
-def _read(path: Path) -> Table:
-    suffix = Path(path.name.lower().removesuffix(".gz")).suffix
-    if suffix in _OTHER_FORMATS | _OTHER_COMPRESSION:
-        raise ValueError(f"{path} is a {suffix} file; {_WHAT_IS_READ}")
-    text = _read_text(path)
-    if not text.strip():
-        raise ValueError(f"{path} is empty")
-    is_arff = suffix == ".arff" or re.match(r"(?:\s|%.*\n)*+@relation\s", text, re.IGNORECASE)
-    by_content = read_arff if is_arff else read_libsvm if looks_like_libsvm(text) else read_delimited
-    return _READERS.get(suffix, by_content)(text, str(path))
+def read_chunks(
+    path: Path, style: Style | None = None, expected: Sequence[str] = (), rows: int = 50_000
+) -> Iterator[Table]:
+    """CSV, JSON Lines and Parquet in tables of at most `rows` rows, and any other format as one table.
+
+    The path `-` is standard input.
+    """
+    if rows < 1:
+        raise ValueError(f"a chunk needs at least one row, but got {rows}")
+    return _read(path, style or Style(), expected, rows)
 
 
-def _read_text(path: Path) -> str:
-    content = path.read_bytes()
-    if content.startswith(b"\x1f\x8b"):
-        try:
-            content = gzip.decompress(content)
-        except (OSError, EOFError, zlib.error) as error:
-            raise ValueError(f"{path} is a damaged gzip file: {error}") from None
-    decoded = charset_normalizer.from_bytes(content, cp_isolation=_ENCODINGS).best()
-    if decoded is None or "\0" in str(decoded):
-        raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252; {_WHAT_IS_READ}")
-    return unicodedata.normalize("NFC", str(decoded))  # an é is one class, however it was composed
+def _read(path: Path, style: Style, expected: Sequence[str], rows: int | None) -> Iterator[Table]:
+    if Path(path).name.lower().removesuffix(".gz").endswith(_NOT_READ) and not style.format:
+        raise ValueError(f"{path} is in a format that is not read; save it as one of {', '.join(FORMATS)}")
+    with open_source(Path(path), style) as source:
+        form, tables = _tables(source, expected, rows)
+        for count, table in enumerate(tables):
+            if not count:
+                size = [] if rows else [f"{len(table.text)} rows"]
+                facts = ", ".join([*filter(None, [source.packing]), *source.facts, *size])
+                print(f"note: read {source.name} as {form}", *[f"({facts})"][: bool(facts)], file=sys.stderr)
+            table.style = style
+            yield table
+
+
+def _tables(source: Source, expected: Sequence[str], rows: int | None) -> tuple[str, Iterator[Table]]:
+    if not source.head:
+        raise ValueError(f"{source.name} is empty")
+    by_magic = "xlsx" if source.is_workbook else "parquet" if source.head.startswith(b"PAR1\x15") else None
+    form = source.style.format or by_magic or _SUFFIXES.get(Path(source.file_name).suffix)
+    if by_magic and form != by_magic:
+        raise ValueError(f"{source.name} is {by_magic}, not {form}; leave out --format")
+    if form == "xlsx":
+        return "xlsx", read_workbook(source, expected)
+    if form == "parquet":
+        return "Parquet", read_parquet(source, rows)
+    beginning, lines = _peek(source.lines(whole=rows is None))
+    if not beginning.strip():
+        raise ValueError(f"{source.name} is empty")
+    form = form or ("csv" if source.style.delimiter else _by_look(beginning))
+    if form in ("csv", "tsv"):
+        delimiter = source.style.delimiter or ("\t" if form == "tsv" else None)
+        return "CSV", read_delimited(source, lines, beginning, delimiter, expected, rows)
+    if form == "jsonl":
+        return "JSON Lines", read_json_lines(source.name, lines, rows)
+    if form == "arff":
+        return "ARFF", iter([read_arff("".join(lines), source, finds_labels=not expected)])
+    title, reader = {
+        "libsvm": ("libsvm", read_libsvm),
+        "conll": ("CoNLL", read_conll),
+        "conllu": ("CoNLL-U", read_conllu),
+    }[form]
+    return title, iter([reader("".join(lines), source.name)])
+
+
+def _peek(lines: Iterator[str]) -> tuple[str, Iterator[str]]:
+    first, length = [], 0
+    for line in lines:
+        first.append(line)
+        if (length := length + len(line)) > _BEGINNING and len(first) > 10:
+            break
+    return "".join(first), chain(first, lines)
+
+
+def _by_look(text: str) -> str:
+    if re.match(r"(?:\s|%.*\n)*+@relation\s", text, re.IGNORECASE):
+        return "arff"
+    if re.match(r'\s*\{\s*"', text):
+        return "jsonl"
+    return "libsvm" if looks_like_libsvm(text) else "csv"

@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+import io
+from collections.abc import Collection
 from dataclasses import dataclass
+
+FORMATS = ("csv", "tsv", "xlsx", "parquet", "jsonl", "arff", "libsvm", "conll", "conllu")
+_DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 
 @dataclass(frozen=True)
@@ -15,3 +20,28 @@ class Style:
     """The decimal mark: "." or ","."""
     dates: str | None = None
     """The order of an ambiguous date: "day-first" or "month-first"."""
+
+    def __post_init__(self) -> None:
+        self._choose("format", FORMATS)
+        self._choose("decimal", (".", ","))
+        self._choose("dates", ("day-first", "month-first"))
+        if self.delimiter is not None:
+            delimiter = _DELIMITERS.get(self.delimiter.lower(), self.delimiter)
+            if len(delimiter) != 1 or delimiter in '"\r\n':
+                raise ValueError(f"--delimiter takes one character, tab or space, but got {delimiter!r}")
+            object.__setattr__(self, "delimiter", delimiter)
+        if self.encoding is not None:
+            try:
+                io.TextIOWrapper(io.BytesIO(), self.encoding)
+            except LookupError:
+                raise ValueError(
+                    f"--encoding takes a name such as utf-8 or cp1250, but got {self.encoding!r}"
+                ) from None
+
+    def _choose(self, option: str, choices: Collection[str]) -> None:
+        if (given := getattr(self, option)) is not None:
+            if given.lower() not in choices:
+                raise ValueError(
+                    f"--{option} takes one of {', '.join(map(repr, choices))}, but got {given!r}"
+                )
+            object.__setattr__(self, option, given.lower())

@@ -16,6 +16,7 @@ from .._language.errors import did_you_mean
 from .style import Style
 
 _NAMES_SHOWN = 12
+_CHUNK_CELLS = 2_000_000
 
 
 @dataclass
@@ -105,6 +106,11 @@ class Table:
         for name in self.names:
             names.setdefault(_folded(name), []).append(name)
         return names
+
+
+def chunk_rows(most: int | None, width: int) -> int | None:
+    """A wide file gets fewer rows in a chunk, so that memory stays bounded. None is the whole file."""
+    return most and max(1, min(most, _CHUNK_CELLS // max(1, width)))
 
 
 def _folded(name: str) -> str:

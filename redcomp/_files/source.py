@@ -1,0 +1,143 @@
+"""Opens a file or standard input, unpacks it and decodes it."""
+
+from __future__ import annotations
+
+import bz2
+import gzip
+import io
+import lzma
+import re
+import shutil
+import sys
+import tempfile
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+import charset_normalizer
+
+from .style import FORMATS, Style
+
+_HEAD_BYTES = 2**20
+# Among all code pages, a few accents are too little to go by: two parts of one data set would differ.
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_COMPRESSIONS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
+    "gzip": (rb"\x1f\x8b", gzip.open),
+    "bzip2": (rb"BZh\d1AY&SY", bz2.open),
+    "xz": (rb"\xfd7zXZ\x00", lzma.open),
+}
+_DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
+
+
+class Source:
+    """A file's unpacked bytes, and the facts about it that the user is told."""
+
+    def __init__(self, path: Path, style: Style, closing: ExitStack) -> None:
+        self.path = None if str(path) == "-" else path
+        self.name = str(self.path or "standard input")
+        self.file_name = re.sub(r"\.(gz|bz2|xz|zip)$", "", path.name.lower())
+        self.style = style
+        self.facts: list[str] = []
+        self.packing: str | None = None
+        self.is_workbook = False
+        self._closing = closing
+        self._start(closing.enter_context(path.open("rb")) if self.path else sys.stdin.buffer)
+
+    def unpack(self) -> None:
+        for packing, (magic, decompress) in _COMPRESSIONS.items():
+            if re.match(magic, self.head):
+                self.packing = packing
+                self._start(self._closing.enter_context(decompress(self._stream)))
+        while self.head.startswith(b"PK\x03\x04") and not self.is_workbook:
+            self._unzip()
+
+    def seekable(self) -> IO[bytes]:
+        """For formats whose index is at the end. A pipe or a packed file is copied to disk first."""
+        if self.path and self.path.is_file() and not self.packing:
+            return self._closing.enter_context(self.path.open("rb"))
+        if not self._stream.seekable():
+            copy = self._closing.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+            shutil.copyfileobj(self._stream, copy)
+            self._stream = copy
+        self._stream.seek(0)
+        return self._stream
+
+    def lines(self, whole: bool) -> Iterator[str]:
+        """The text, whose encoding is told from the whole file or else from its beginning."""
+        sample = self.head
+        if whole:
+            self._stream = io.BytesIO(sample := self._stream.read())
+        elif len(sample) == _HEAD_BYTES and b"\0" not in sample:
+            sample = sample[: max(sample.rfind(b"\n"), sample.rfind(b"\r")) + 1]  # not within a character
+        encoding = self.style.encoding or self._detect(sample)
+        self.facts.append(encoding.replace("_", "-"))
+        text = self._closing.enter_context(io.TextIOWrapper(self._stream, encoding))
+        try:
+            yield unicodedata.normalize("NFC", text.readline().removeprefix("\ufeff"))
+            # An é is one class, however it was composed.
+            yield from map(partial(unicodedata.normalize, "NFC"), text)
+        except UnicodeError:
+            raise ValueError(
+                f"{self.name} is not {encoding} throughout; name its encoding, as in --encoding cp1252"
+            ) from None
+
+    def _detect(self, sample: bytes) -> str:
+        decoded = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS).best()
+        if decoded is None or "\0" in str(decoded):
+            raise ValueError(
+                f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252; name another encoding with "
+                f"--encoding, or save it as one of {', '.join(FORMATS)}"
+            )
+        return decoded.encoding
+
+    def _start(self, stream: IO[bytes]) -> None:
+        self.head = stream.read(_HEAD_BYTES)
+        self._stream: IO[bytes] = io.BufferedReader(_Rejoined(self.head, stream))
+
+    def _unzip(self) -> None:
+        try:
+            archive = self._closing.enter_context(zipfile.ZipFile(self.seekable()))
+        except zipfile.BadZipFile:
+            raise ValueError(f"{self.name} is a damaged zip or xlsx file; it may be cut short") from None
+        names = [name for name in archive.namelist() if not re.search(r"/$|^__MACOSX/|\.DS_Store$", name)]
+        if "xl/workbook.xml" in names:
+            self.is_workbook = True
+            return
+        if len(names) != 1:
+            raise ValueError(f"{self.name} is a zip of {len(names)} files; unpack it and name one of them")
+        self.packing, self.file_name = "zip", names[0].lower()
+        try:
+            self._start(self._closing.enter_context(archive.open(names[0])))
+        except RuntimeError as error:  # a password, or a method that Python lacks
+            raise ValueError(f"{self.name}: {error}; unpack it first") from None
+
+
+@contextmanager
+def open_source(path: Path, style: Style) -> Iterator[Source]:
+    with ExitStack() as closing:
+        source = Source(path, style, closing)
+        try:
+            source.unpack()
+            yield source
+        except _DAMAGE as error:
+            if not source.packing or getattr(error, "errno", None):
+                raise
+            raise ValueError(f"{source.name} is a damaged {source.packing} file: {error}") from None
+
+
+class _Rejoined(io.RawIOBase):
+    """A stream with its beginning put back, since a pipe cannot be rewound."""
+
+    def __init__(self, head: bytes, rest: Any) -> None:
+        self._head, self._rest = io.BytesIO(head), rest
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        return self._head.readinto(buffer) or int(self._rest.readinto(buffer))

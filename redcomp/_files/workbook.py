@@ -1,0 +1,103 @@
+"""Reads one sheet of an Excel workbook."""
+
+from __future__ import annotations
+
+import re
+import warnings
+import zipfile
+from collections.abc import Iterator, Sequence
+from contextlib import closing
+from itertools import islice
+from typing import Any
+from xml.etree.ElementTree import ParseError
+
+from .cells import as_text, is_number
+from .header import HEAD_ROWS, count_named, tables_below_header
+from .source import Source
+from .table import Table
+
+
+def read_workbook(source: Source, expected: Sequence[str]) -> Iterator[Table]:
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which do not matter here
+            with closing(_load(source, data_only=True)) as book:
+                sheet = _choose_sheet(source, book.worksheets, expected)
+                cells = dict(enumerate(sheet.iter_rows(), start=1))
+                rows = {line: list(map(_text, row)) for line, row in cells.items()}
+            _refuse_uncomputed(source, sheet.title, cells)
+    except (zipfile.BadZipFile, KeyError, ParseError) as error:
+        raise ValueError(f"{source.name} cannot be read as xlsx: {error}") from None
+    source.facts.append(f"sheet {sheet.title!r}")
+    width = max(map(len, rows.values()), default=0)
+    rows = {line: row + [""] * (width - len(row)) for line, row in rows.items() if any(row)}
+    (table,) = tables_below_header(source, iter(rows.items()), expected, None)
+    header = rows[max(line for line in rows if line < table.text.index[0])]
+    for position, name in enumerate(header):
+        if name:
+            filled = table.text.index[table.text[name] != ""]
+            typed = (cells[line][position] for line in filled)
+            if len(filled) and all(is_number(cell.value) and not _is_padded(cell) for cell in typed):
+                table.declared[name] = True
+    yield table
+
+
+def _load(source: Source, data_only: bool) -> Any:
+    import openpyxl
+
+    book = openpyxl.load_workbook(source.seekable(), read_only=True, data_only=data_only)
+    for sheet in book.worksheets:
+        sheet.reset_dimensions()  # some programs write a wrong size
+    return book
+
+
+def _choose_sheet(source: Source, sheets: list[Any], expected: Sequence[str]) -> Any:
+    """The sheet asked for, or else the first visible one that names most of the expected columns."""
+    if (wanted := source.style.sheet) is not None:
+        for sheet in sheets:
+            if sheet.title.strip().casefold() == wanted.strip().casefold():
+                return sheet
+        titles = ", ".join(repr(sheet.title) for sheet in sheets)
+        raise ValueError(f"{source.name} has no sheet {wanted!r}; its sheets are {titles}")
+
+    def fit(sheet: Any) -> tuple[bool, int]:
+        head = [list(map(as_text, row)) for row in islice(sheet.values, HEAD_ROWS)]
+        named = max((count_named(row, expected) for row in head if any(row)), default=-1)
+        return sheet.sheet_state == "visible", named
+
+    best = max(sheets, key=fit)
+    if len(sheets) > 1:
+        source.facts.append(f"{len(sheets)} sheets to choose from with --sheet")
+    return best
+
+
+def _text(cell: Any) -> str:
+    if isinstance(cell.value, bool):
+        return str(cell.value).upper()
+    text = as_text(cell.value)
+    return text.zfill(len(cell.number_format)) if _is_padded(cell) else text
+
+
+def _is_padded(cell: Any) -> bool:
+    """Whether the cell is a code such as 007, kept as a number with a format."""
+    return isinstance(cell.value, int) and bool(re.fullmatch("00+", cell.number_format))
+
+
+def _refuse_uncomputed(source: Source, title: str, cells: dict[int, Any]) -> None:
+    """A formula that a program wrote and nothing computed would pass for an empty cell."""
+    blank = {
+        cell.coordinate
+        for row in cells.values()
+        for cell in row
+        if cell.value is None and cell.data_type == "n" and hasattr(cell, "coordinate")
+    }
+    if not blank:
+        return
+    with closing(_load(source, data_only=False)) as book:
+        for row in book[title].iter_rows():
+            for cell in row:
+                if cell.data_type == "f" and cell.coordinate in blank:
+                    raise ValueError(
+                        f"{source.name}, cell {cell.coordinate} has a formula with no saved value; "
+                        "open the workbook in a spreadsheet program and save it"
+                    )
