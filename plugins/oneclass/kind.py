@@ -42,7 +42,7 @@ class OneClass(Kind):
     name = "oneclass"
     aliases = ("anomaly_detection", "novelty")
     defaults: ClassVar[tuple[str, ...]] = ("outliers", "costing")
-    contenders = ("{gaussian, mixture, kmeans, knn, svm, forest}", "outliers -> binary(forest)")
+    contenders = ("{gaussian, mixture, kmeans, knn, svm, forest}", "outliers -> binary(svm)")
     default_learner = "gaussian"
     supervised = False
     losses = ("normal_rejected",)
