@@ -41,6 +41,7 @@ class Multilabel(Kind):
     )
     default_learner = "logistic"
     losses = ("hamming_loss",)
+    allows_empty_targets = True  # a list of no labels
 
     def learn_encoding(self, y: Any, weight: Array | None) -> State:
         return _forms.describe(y, self.classes)
@@ -96,6 +97,10 @@ class Multilabel(Kind):
 
     def read_targets(self, columns: Any) -> Any:
         values = columns.apply(lambda column: column.astype(str).str.strip().str.lower().map(_WORDS))
+        if columns.shape[1] == 1 and (values.isna() & (columns != "")).any(axis=None):
+            cells = columns.iloc[:, 0].tolist()
+            mark = next((mark for mark in ";|" if any(mark in cell for cell in cells)), ",")
+            return [{label.strip() for label in cell.split(mark)} - {""} for cell in cells]
         if len(stray := np.argwhere(values.isna().to_numpy())):
             row, column = stray[0]
             where = f"column {columns.columns[column]!r}, row {columns.index[row]}"

@@ -6,11 +6,15 @@ import re
 import warnings
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 from typing import Any
 
 from ..plugin import Array, Kind
 from ..plugin._features import take_rows
-from .columns import Columns, infer_schema, read_columns
+from .columns import Columns, read_columns, read_training_columns
+from .inference import infer_schema
+from .numbers import NumberReader
+from .schema import Schema
 from .table import Table
 from .targets import read_amounts, read_names, read_targets
 
@@ -67,23 +71,37 @@ def read_dataset(table: Table, roles: Roles, kind: Kind, like: Dataset | None = 
     for role, name in per_row.items():
         if name in targets:
             raise ValueError(f"column {name!r} cannot be both a target and the {option_for(role)}")
-    y = read_targets(table, targets, kind) if targets else None
+    schema = _schema(table, roles, targets, list(per_row.values())) if like is None else like.columns.schema
+    amount_columns = [name for role, name in per_row.items() if role not in kind.nominal_metadata]
+    witnesses = [table.find(name) for name in schema.numbers if table.has(name)]
+    numbers = NumberReader(table, witnesses + amount_columns, schema)
+    y = read_targets(numbers, targets, kind) if targets else None
     amounts = {
-        role: (read_names if role in kind.nominal_metadata else read_amounts)(table, name, option_for(role))
+        role: read_names(table, name, option_for(role))
+        if role in kind.nominal_metadata
+        else read_amounts(numbers, name, option_for(role))
         for role, name in per_row.items()
     }
-    if like is None:
-        features = table.features_besides(targets, {*per_row.values(), *table.select(roles.drop)})
-        schema = infer_schema(table, features, table.select(roles.categorical))
-    else:
-        schema = like.columns.schema
+    columns = (read_training_columns if like is None else read_columns)(table, schema, numbers)
     weight = amounts.pop("weight", None)
-    return Dataset(read_columns(table, schema), targets, y, weight, amounts)
+    return Dataset(columns, targets, y, weight, amounts)
 
 
 def option_for(keyword: str) -> str:
     """The option that names the column for a keyword of `fit`: --group for `groups=`."""
     return keyword.removesuffix("s")
+
+
+def _schema(table: Table, roles: Roles, targets: list[str], per_row: list[str]) -> Schema:
+    categorical, texts, ids = map(table.select, (roles.categorical, roles.text, roles.ids))
+    named = {"--categorical": categorical, "--text": texts, "--id": ids}
+    for (option, names), (other, other_names) in combinations(named.items(), 2):
+        if both := [name for name in names if name in other_names]:
+            raise ValueError(f"column {both[0]!r} is named in both {option} and {other}; keep one of the two")
+    if both := [name for name in ids if name in targets]:
+        raise ValueError(f"column {both[0]!r} cannot be both a target and an id")
+    features = table.features_besides(targets, {*per_row, *ids, *table.select(roles.drop)})
+    return infer_schema(table, features, categorical, texts, ids)
 
 
 def _target_names(table: Table, roles: Roles) -> list[str]:

@@ -10,22 +10,27 @@ import numpy as np
 import pandas as pd
 
 from ..plugin import Array, Features, Kind, Problem
-from .columns import read_numbers
+from .numbers import NumberReader, words_among
 from .table import Table
 
 
-def read_targets(table: Table, names: Sequence[str], kind: Kind) -> Any:
+def read_targets(numbers: NumberReader, names: Sequence[str], kind: Kind) -> Any:
+    table = numbers.table
     cells = pd.DataFrame({name: table.column(name) for name in names}, dtype=object)
     if not kind.allows_empty_targets:
         _refuse(table, cells, cells == "", "every row needs its target")
+    # The kind sees the cells as typed first, so that classes stay as they are.
     try:
-        y = kind.read_targets(cells)
-    except ValueError as error:
-        # A kind that wants numbers passes on float's complaint, which quotes the cell but not its place.
-        if "could not convert" in str(error):
-            for name in names:
-                _read_complete_numbers(table, name, "a target")
-        raise ValueError(f"{table.source}: {error}") from None
+        y = _ask(kind, table, cells)
+    except ValueError:
+        if 2 * sum(len(words_among(cells[name])) for name in names) > cells.size:
+            raise
+        y = _ask(kind, table, _respelled(numbers, names))
+    else:
+        if _is_numeric(y) and not (plain := _respelled(numbers, names)).equals(cells):
+            y = _ask(kind, table, plain)
+    if isinstance(y, list):
+        return y
     values = np.asarray(y)
     if values.dtype.kind == "f" and values.size == cells.size:
         values = values.reshape(cells.shape)
@@ -37,11 +42,11 @@ def read_targets(table: Table, names: Sequence[str], kind: Kind) -> Any:
     return y
 
 
-def read_amounts(table: Table, name: str, what: str) -> Array:
+def read_amounts(numbers: NumberReader, name: str, what: str) -> Array:
     """A column of weights or costs."""
-    what = f"a {what}"
-    amounts = _read_complete_numbers(table, name, what)
-    _refuse(table, table.column(name).to_frame(), amounts[:, None] < 0, f"{what} cannot be negative")
+    amounts, cells = numbers.read(name), numbers.table.column(name).to_frame()
+    _refuse(numbers.table, cells, np.isnan(amounts)[:, None], f"a {what} must be a number")
+    _refuse(numbers.table, cells, amounts[:, None] < 0, f"a {what} cannot be negative")
     return amounts
 
 
@@ -53,10 +58,24 @@ def read_names(table: Table, name: str, what: str) -> Array:
     return names
 
 
-def _read_complete_numbers(table: Table, name: str, what: str) -> Array:
-    numbers = read_numbers(table, name)
-    _refuse(table, table.column(name).to_frame(), np.isnan(numbers)[:, None], f"{what} must be a number")
-    return numbers
+def _ask(kind: Kind, table: Table, cells: Any) -> Any:
+    try:
+        return kind.read_targets(cells)
+    except ValueError as error:
+        # A kind that simply converts its columns quotes the faulty cell, but not its place.
+        if not any(repr(name) in str(error) for name in cells):
+            is_quoted = cells.map(lambda cell: str(error).endswith(f": {cell!r}"))
+            _refuse(table, cells, is_quoted, "a target must be a number")
+        raise ValueError(f"{table.source}: {error}") from None
+
+
+def _is_numeric(y: Any) -> bool:
+    return not isinstance(y, list) and np.asarray(y).dtype.kind in "fiu"
+
+
+def _respelled(numbers: NumberReader, names: Sequence[str]) -> Any:
+    numbers.witnesses += names  # only now is it known that 2,5 is a number, and not two labels
+    return pd.DataFrame({name: numbers.respell(name) for name in names}, dtype=object)
 
 
 def _refuse(table: Table, cells: Any, is_faulty: Any, reason: str) -> None:
