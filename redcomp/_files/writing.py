@@ -64,7 +64,9 @@ def table_from_frame(frame: Any, levels: Mapping[str, Sequence[str]]) -> Table:
         name: _as_typed(column, levels.get(name, ()))
         for name, (_, column) in zip(names, frame.items(), strict=True)
     }
-    return Table("the frame", names, pd.DataFrame(cells, dtype=object))
+    # Declared, the point in 1.125 is a decimal point even if the training file had decimal commas.
+    numbers = [name for name, dtype in zip(names, frame.dtypes, strict=True) if dtype.kind in "iuf"]
+    return Table("the frame", names, pd.DataFrame(cells, dtype=object), dict.fromkeys(numbers, True))
 
 
 def _as_typed(column: Any, levels: Sequence[str]) -> list[str]:

@@ -198,6 +198,12 @@ def test_categories_that_pandas_reads_as_numbers_are_recognised(tmp_path):
     assert list(redcomp.load(model).predict(pd.read_csv(data))) == list(TYPED)
 
 
+def test_a_frames_numbers_ignore_the_training_files_decimal_comma(tmp_path):
+    columns = {"y": TYPED, "price": np.array(["1,5", "500,5", "1.125,5"])[LEVEL]}
+    model, _ = fit(tmp_path, "multiclass(tree)", columns, "--target y --drop x,colour")
+    assert list(redcomp.load(model).predict(pd.DataFrame({"price": [1.125]}))) == ["007"]
+
+
 def test_a_model_saved_from_python_is_refused(saved, tmp_path):
     redcomp.save(redcomp.load(saved[0]).model, tmp_path / "bare.redcomp")
     assert "saved from Python" in refusal("predict", tmp_path / "bare.redcomp", saved[1])
