@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import re
 import warnings
 from collections import Counter
@@ -32,9 +33,9 @@ def tables_below_header(
     source.facts.append(f"header in row {line}")
     header = (line, names[: max(i for i, name in enumerate(names) if name) + 1])
     rows, size = chain(head[position + 1 :], rows), chunk_rows(size, len(names))
-    yield _table(source.name, header, list(islice(rows, size)))
-    while chunk := list(islice(rows, size)):
-        yield _table(source.name, header, chunk)
+    yield _table(source.name, header, _take(rows, size))
+    for first in rows:
+        yield _table(source.name, header, _take(chain([first], rows), size))
 
 
 def find_header(rows: list[list[str]], expected: Sequence[str]) -> int:
@@ -55,7 +56,7 @@ def find_header(rows: list[list[str]], expected: Sequence[str]) -> int:
     named = {i: count_named(rows[i], expected) for i in [first, *later, *range(first)]}
     if named[best := max(named, key=named.__getitem__)]:
         return best
-    if widths[first] < width and rows[first][0] and first + 1 in later:
+    if first + 1 in later and widths[first] < widths[first + 1] and rows[first][0]:
         return first + 1
     return first
 
@@ -65,6 +66,17 @@ def count_named(cells: list[str], expected: Sequence[str]) -> int:
     patterns = {part.strip().casefold() for each in expected for part in [each, *each.split(",")]}
     globs = [pattern for pattern in patterns - names if re.search(r"[*?\[]", pattern)]
     return len(patterns & names) + sum(any(fnmatchcase(name, glob) for name in names) for glob in globs)
+
+
+def _take(rows: Iterator[Row], size: int | None) -> list[Row]:
+    """Rows hold no cycles, yet so many new lists would set off the garbage collector again and again."""
+    was_collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return list(islice(rows, size))
+    finally:
+        if was_collecting:
+            gc.enable()
 
 
 def _table(source: str, header: Row, rows: list[Row]) -> Table:

@@ -37,6 +37,9 @@ _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 class Source:
     """A file's unpacked bytes, and the facts about it that the user is told."""
 
+    head: bytes
+    _stream: IO[bytes]
+
     def __init__(self, path: Path, style: Style, closing: ExitStack) -> None:
         self.path = None if str(path) == "-" else path
         self.name = str(self.path or "standard input")
@@ -97,7 +100,7 @@ class Source:
 
     def _start(self, stream: IO[bytes]) -> None:
         self.head = stream.read(_HEAD_BYTES)
-        self._stream: IO[bytes] = io.BufferedReader(_Rejoined(self.head, stream))
+        self._stream = io.BufferedReader(_Rejoined(self.head, stream))
 
     def _unzip(self) -> None:
         try:

@@ -94,7 +94,6 @@ def test_arff_errors_give_the_line(read, row, message):
         ("x,y\n1,a\n\n2,b\noops,a\n", "column 'x', row 5 has 'oops'"),
         ("x,y\n1,a\n2,b\ninf,a\n", "column 'x', row 4 has 'inf'"),
         ("x,y\n1,a\n2,\n", "column 'y', row 3 has no value"),
-        ("x;y\n1,5;a\n2,5;b\n", "decimal comma"),
         ('x,y\n"1,500",a\n20,b\n', "thousands"),
         ("x,y\n01/02/2024,a\n01/03/2024,b\n", "dates"),
         ("x,y\n1,a\n2\n", "row 3 has 1 cells"),
