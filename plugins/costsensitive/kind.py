@@ -26,7 +26,7 @@ class CostSensitive(Multiclass):
 
     name = "costsensitive"
     defaults = ("filter_tree", "csoaa")
-    contenders = ("{filter_tree, wap} -> {logistic, tree}", "csoaa -> {ridge, forest}", "argmin -> forest")
+    contenders = ("{filter_tree, wap} -> {logistic, tree}", "csoaa -> {ridge, knn}", "argmin -> forest")
 
     def __post_init__(self) -> None:
         if self.classes is not None and len(set(map(str, self.classes))) != len(self.classes):

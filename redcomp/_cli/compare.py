@@ -209,11 +209,14 @@ def _cells(row: dict[str, Any], winner: str | None) -> tuple[str, ...]:
 
 
 def _shortened(pipeline: str) -> str:
-    """Without the kinds that stand between stages."""
+    """Without the first kind, and those between stages."""
     from .._registry import installed
 
     kinds = {entry.item.name for entry in installed().with_role("kind")}
-    return " -> ".join(step for step in pipeline.split(" -> ") if step not in kinds)
+    *steps, last = pipeline.split(" -> ")
+    if steps and steps[0].partition("(")[0] in kinds and steps[0].count("(") == steps[0].count(")"):
+        del steps[0]  # its parameters are the same in every row
+    return " -> ".join([*(step for step in steps if step not in kinds), last])
 
 
 def _note(text: str) -> None:

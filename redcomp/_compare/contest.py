@@ -10,7 +10,6 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed
 from scipy import stats
 
 from .._estimator import Reduction
@@ -18,7 +17,7 @@ from .._language import PipelineError, Plan, resolve
 from .._language.parameters import changed_values
 from .._language.patterns import expand
 from .._language.values import write_call
-from .trials import Constant, Rows, Trial, run_trial
+from .trials import Constant, Rows, Trial, run_in_child, run_trial, start_child
 
 Role = Literal["reduction", "native", "baseline"]
 
@@ -103,6 +102,10 @@ class Contest:
                     return
                 on_trial(fold, place, contender.name)
                 allowed = None if budget is None else min(left, max(budget * _SHARE_OF_ONE_FIT, 10))
+                if allowed is None or contender.role == "baseline" or _will_fit_in(contender, allowed):
+                    allowed = None
+                else:
+                    deadline += start_child()  # its imports take seconds, which no pipeline should pay for
                 try:
                     self._try(contender, allowed, train, test, declared)
                 except multiprocessing.TimeoutError:
@@ -149,12 +152,9 @@ class Contest:
     def _try(self, contender: _Contender, allowed: float | None, *arguments: Any) -> None:
         # Which metric comes first can depend on the rows and the learner, so the first one seen is kept.
         scoring = self.metric[0] if self._scoring is None and self.metric else self._scoring
-        trial = (contender.model, *arguments, scoring)
+        trial: tuple[Any, ...] = (contender.model, *arguments, scoring)
         try:
-            if allowed is None or contender.role == "baseline" or _will_fit_in(contender, allowed):
-                contender.trials.append(run_trial(*trial))
-            else:  # only a process can be stopped in the middle of a learner's fit
-                contender.trials += Parallel(2, backend="loky", timeout=allowed)([delayed(run_trial)(*trial)])
+            contender.trials.append(run_trial(*trial) if allowed is None else run_in_child(allowed, *trial))
         except multiprocessing.TimeoutError:
             raise
         except Exception as error:

@@ -8,6 +8,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
+from joblib import Parallel, delayed
 from sklearn.base import clone
 from sklearn.metrics import get_scorer, get_scorer_names
 
@@ -16,6 +17,7 @@ from .._engine.fitted import Node
 from .._estimator import Reduction
 from .._language.errors import did_you_mean
 from .._language.steps import Step
+from .._registry import installed
 from ..plugin import Problem
 
 _ALL_ANSWERS = ("labels", "scores", "probabilities")
@@ -63,6 +65,28 @@ def run_trial(model: Reduction, train: Rows, test: Rows, declared: Mapping[str, 
     warned = tuple(str(warning.message).strip().partition("\n")[0] for warning in caught or ())
     n_models = 0 if isinstance(model, Constant) else _count_leaves(model._root_)
     return Trial(-value if is_loss else value, metric, is_loss, fitted_at - start, elapsed, n_models, warned)
+
+
+def run_in_child(seconds: float, *arguments: Any) -> Trial:
+    """Only a process can be stopped in the middle of a learner's fit. Raises multiprocessing's timeout."""
+    trial: Trial = _children(seconds)([delayed(run_trial)(*arguments)])[0]
+    return trial
+
+
+def start_child() -> float:
+    """Wait until a child process is ready, and say how many seconds that took."""
+    start = time.monotonic()
+    _children(None)([delayed(int)()])
+    return time.monotonic() - start
+
+
+def _children(timeout: float | None) -> Any:
+    # With one job, joblib would stay in this process.
+    return Parallel(2, backend="loky", timeout=timeout, initializer=_load_plugins)
+
+
+def _load_plugins() -> None:
+    installed()
 
 
 def _measure(model: Reduction, test: Rows, scoring: Any) -> tuple[str, float]:
