@@ -79,7 +79,7 @@ def read_dataset(table: Table, roles: Roles, kind: Kind, like: Dataset | None = 
     amounts = {
         role: read_names(table, name, option_for(role))
         if role in kind.nominal_metadata
-        else read_amounts(numbers, name, option_for(role))
+        else read_amounts(table, name, option_for(role), numbers)
         for role, name in per_row.items()
     }
     columns = (read_training_columns if like is None else read_columns)(table, schema, numbers)

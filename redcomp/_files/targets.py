@@ -42,11 +42,11 @@ def read_targets(numbers: NumberReader, names: Sequence[str], kind: Kind) -> Any
     return y
 
 
-def read_amounts(numbers: NumberReader, name: str, what: str) -> Array:
-    """A column of weights or costs."""
-    amounts, cells = numbers.read(name), numbers.table.column(name).to_frame()
-    _refuse(numbers.table, cells, np.isnan(amounts)[:, None], f"a {what} must be a number")
-    _refuse(numbers.table, cells, amounts[:, None] < 0, f"a {what} cannot be negative")
+def read_amounts(table: Table, name: str, what: str, numbers: NumberReader | None = None) -> Array:
+    """A column of weights or costs. `numbers` brings the evidence of other columns and of training."""
+    amounts, cells = (numbers or NumberReader(table, [])).read(name), table.column(name).to_frame()
+    _refuse(table, cells, np.isnan(amounts)[:, None], f"a {what} must be a number")
+    _refuse(table, cells, amounts[:, None] < 0, f"a {what} cannot be negative")
     return amounts
 
 
@@ -62,11 +62,12 @@ def _ask(kind: Kind, table: Table, cells: Any) -> Any:
     try:
         return kind.read_targets(cells)
     except ValueError as error:
-        # A kind that simply converts its columns quotes the faulty cell, but not its place.
-        if not any(repr(name) in str(error) for name in cells):
-            is_quoted = cells.map(lambda cell: str(error).endswith(f": {cell!r}"))
-            _refuse(table, cells, is_quoted, "a target must be a number")
-        raise ValueError(f"{table.source}: {error}") from None
+        message = str(error)
+    # A kind that simply converts its columns quotes the faulty cell, but not its place.
+    if not any(repr(name) in message for name in cells):
+        is_quoted = cells.map(lambda cell: message.endswith(f": {cell!r}"))
+        _refuse(table, cells, is_quoted, "a target must be a number")
+    raise ValueError(f"{table.source}: {message}")
 
 
 def _is_numeric(y: Any) -> bool:
