@@ -187,6 +187,13 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
                 setattr(tags.input_tags, name, any(getattr(inputs, name) for inputs in below))
         return tags
 
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """For notebooks: scikit-learn's display, with the plan's graph under it."""
+        bundle: dict[str, str] = super()._repr_mimebundle_(**options)
+        if "text/html" in bundle and (plan := self._current_plan()):
+            bundle["text/html"] += plan._repr_html_()
+        return bundle
+
     def __sklearn_is_fitted__(self) -> bool:
         return "_root_" in vars(self)
 

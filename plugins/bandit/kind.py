@@ -1,13 +1,25 @@
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from redcomp.plugin import Array, Guarantee, Kind, Number, Prediction, Predictions, Problem, State, Want
+from redcomp.plugin import (
+    Array,
+    Guarantee,
+    Kind,
+    Number,
+    Picture,
+    Prediction,
+    Predictions,
+    Problem,
+    State,
+    Want,
+)
 
+from .._shared import pictures
 from .._shared.classification import stratified_folds
 from .._shared.labels import codes, distinct, names
 from ..costsensitive.kind import CostSensitive
@@ -66,6 +78,10 @@ class Bandit(Kind):
 
     def attributes(self, encoding: State) -> dict[str, Any]:
         return {"actions_": encoding["classes"]}
+
+    def picture(self, problem: Problem, y: Any, ask: Callable[[Want], Array]) -> Picture | None:
+        shares = np.bincount(ask("labels"), minlength=problem.n_classes) / problem.n_rows
+        return pictures.bars("Share of rows given each action", problem.classes, shares)
 
     def update_tags(self, tags: Any) -> None:
         tags.target_tags.required = True

@@ -1,14 +1,15 @@
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 from scipy import sparse
 
-from redcomp.plugin import Array, Prediction, Predictions, Problem, State, Want, is_linear
+from redcomp.plugin import Array, Picture, Prediction, Predictions, Problem, State, Want, is_linear
 
+from .._shared import pictures
 from .._shared.classification import Classification, classifier_tags, tag_as_classifier
 from .._shared.labels import as_labels, codes, find_classes, names
 from .._shared.scores import complete_yes_no, constant_yes_no, majority, to_distances
@@ -49,6 +50,9 @@ class Binary(Classification):
         if want == "scores":
             return values
         return np.column_stack([1 - values, values]) if len(classes) == 2 else np.ones((len(values), 1))
+
+    def picture(self, problem: Problem, y: Any, ask: Callable[[Want], Array]) -> Picture | None:
+        return pictures.roc(problem.y, ask("scores"), problem.classes[-1])
 
     def update_tags(self, tags: Any) -> None:
         tag_as_classifier(tags, multi_class=False)

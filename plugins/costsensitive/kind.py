@@ -1,13 +1,14 @@
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
 
-from redcomp.plugin import Array, Guarantee, Number, Prediction, Problem, Range, State
+from redcomp.plugin import Array, Guarantee, Number, Picture, Prediction, Problem, Range, State, Want
 
+from .._shared import pictures
 from .._shared.classification import stratified_folds
 from .._shared.labels import as_costs, as_labels, codes, column_names, distinct, find_classes, like, names
 from ..multiclass.kind import Multiclass
@@ -48,6 +49,11 @@ class CostSensitive(Multiclass):
 
     def offers(self, below: frozenset[str]) -> frozenset[str]:
         return below - {"probabilities"}
+
+    def picture(self, problem: Problem, y: Any, ask: Callable[[Want], Array]) -> Picture | None:
+        chosen, title = ask("labels"), "Excess cost by cheapest and chosen class"
+        excess = problem.importance * self.row_losses(problem, Prediction(chosen))
+        return pictures.grid(title, problem.classes, problem.y.argmin(axis=1), chosen, excess, "cheapest")
 
     def metrics(
         self,

@@ -1,13 +1,14 @@
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from redcomp.plugin import Array, Prediction, Predictions, Problem, State, Want
+from redcomp.plugin import Array, Picture, Prediction, Predictions, Problem, State, Want
 
+from .._shared import pictures
 from .._shared.classification import Classification, classifier_tags, tag_as_classifier
 from .._shared.labels import as_labels, codes, find_classes, names
 from .._shared.scores import count_votes, normalise, one_hot
@@ -44,6 +45,9 @@ class Multiclass(Classification):
             return classes[trained[values]]
         values = _widen(values, trained, len(classes), want)
         return values[:, 1] - values[:, 0] if want == "scores" and len(classes) == 2 else values
+
+    def picture(self, problem: Problem, y: Any, ask: Callable[[Want], Array]) -> Picture | None:
+        return pictures.confusion(problem, ask("labels"))
 
     def update_tags(self, tags: Any) -> None:
         tag_as_classifier(tags)

@@ -1,14 +1,26 @@
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 from scipy import sparse
 
-from redcomp.plugin import Array, Guarantee, Kind, Number, Prediction, Predictions, Problem, State, Want
+from redcomp.plugin import (
+    Array,
+    Guarantee,
+    Kind,
+    Number,
+    Picture,
+    Prediction,
+    Predictions,
+    Problem,
+    State,
+    Want,
+)
 
+from .._shared import pictures
 from .._shared.bounds import plurality_guarantee
 from .._shared.classification import classifier_offers, classifier_tags, stratified_folds, tag_as_classifier
 from .._shared.labels import names
@@ -55,6 +67,11 @@ class Multilabel(Kind):
 
     def attributes(self, encoding: State) -> dict[str, Any]:
         return {"classes_": encoding["classes"]}
+
+    def picture(self, problem: Problem, y: Any, ask: Callable[[Want], Array]) -> Picture | None:
+        chosen, sizes = ask("labels"), problem.y.sum(axis=0)
+        f1 = 2 * problem.y.multiply(chosen).sum(axis=0) / (sizes + chosen.sum(axis=0)).clip(1)
+        return pictures.bars("F1 of each label", problem.classes, f1, sizes)
 
     def update_tags(self, tags: Any) -> None:
         tag_as_classifier(tags, multi_class=False, multi_label=True)

@@ -1,13 +1,25 @@
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
-from redcomp.plugin import Array, Guarantee, Kind, Number, Prediction, Predictions, Problem, State, Want
+from redcomp.plugin import (
+    Array,
+    Guarantee,
+    Kind,
+    Number,
+    Picture,
+    Prediction,
+    Predictions,
+    Problem,
+    State,
+    Want,
+)
 
+from .._shared import pictures
 from .._shared.bounds import plurality_guarantee
 from .._shared.classification import stratified_folds, tag_as_classifier
 from .._shared.labels import as_labels, codes, find_classes, names
@@ -58,6 +70,11 @@ class Multioutput(Kind):
 
     def attributes(self, encoding: State) -> dict[str, Any]:
         return {"classes_": encoding["classes"]}
+
+    def picture(self, problem: Problem, y: Any, ask: Callable[[Want], Array]) -> Picture | None:
+        return pictures.bars(
+            "Accuracy of each output", problem.classes, (ask("labels") == problem.y).mean(axis=0)
+        )
 
     def update_tags(self, tags: Any) -> None:
         tag_as_classifier(tags)

@@ -1,7 +1,7 @@
 from __future__ import annotations
 
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
@@ -13,6 +13,7 @@ from redcomp.plugin import (
     Guarantee,
     Kind,
     Number,
+    Picture,
     Prediction,
     Predictions,
     Problem,
@@ -22,6 +23,7 @@ from redcomp.plugin import (
     formula,
 )
 
+from .._shared import pictures
 from .._shared.scores import complete_yes_no
 from ._labels import normal_rows
 from ._threshold import NO_MODEL, Fit, find_threshold
@@ -65,6 +67,9 @@ class OneClass(Kind):
 
     def attributes(self, encoding: State) -> dict[str, Any]:
         return {"offset_": encoding["offset"]}
+
+    def picture(self, problem: Problem, y: Any, ask: Callable[[Want], Array]) -> Picture | None:
+        return pictures.roc(~self._normal_rows(y, problem.n_rows), -ask("scores"), "anomalies")
 
     def update_tags(self, tags: Any) -> None:
         tags.estimator_type = "outlier_detector"

@@ -1,13 +1,25 @@
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from redcomp.plugin import Array, Guarantee, Kind, Number, Prediction, Predictions, Problem, State, Want
+from redcomp.plugin import (
+    Array,
+    Guarantee,
+    Kind,
+    Number,
+    Picture,
+    Prediction,
+    Predictions,
+    Problem,
+    State,
+    Want,
+)
 
+from .._shared import pictures
 from .._shared.bounds import ceiling
 from .._shared.classification import stratified_folds, tag_as_classifier
 from .._shared.labels import as_labels, codes, distinct, like, names
@@ -48,6 +60,9 @@ class Ordinal(Kind):
 
     def attributes(self, encoding: State) -> dict[str, Any]:
         return {"classes_": encoding["classes"], "order_": encoding["order"]}
+
+    def picture(self, problem: Problem, y: Any, ask: Callable[[Want], Array]) -> Picture | None:
+        return pictures.confusion(problem, ask("labels"))
 
     def update_tags(self, tags: Any) -> None:
         tag_as_classifier(tags, poor_score=True)  # on classes that have no order

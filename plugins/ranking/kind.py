@@ -1,13 +1,26 @@
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from redcomp.plugin import Array, Bound, Features, Guarantee, Kind, Number, Prediction, Problem, State
+from redcomp.plugin import (
+    Array,
+    Bound,
+    Features,
+    Guarantee,
+    Kind,
+    Number,
+    Picture,
+    Prediction,
+    Problem,
+    State,
+    Want,
+)
 
+from .._shared import pictures
 from .._shared.classification import stratified_folds
 from ._measures import misordered, ndcg, pairwise_accuracy, stakes
 
@@ -36,6 +49,9 @@ class Ranking(Kind):
 
     def offers(self, below: frozenset[str]) -> frozenset[str]:
         return frozenset({"labels"})
+
+    def picture(self, problem: Problem, y: Any, ask: Callable[[Want], Array]) -> Picture | None:
+        return pictures.against_truth(problem.y, ask("labels"))
 
     def update_tags(self, tags: Any) -> None:
         tags.target_tags.required = tags.target_tags.positive_only = True

@@ -1,12 +1,14 @@
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from redcomp.plugin import Array, Kind, Prediction, Problem, State, Want
+from redcomp.plugin import Array, Kind, Picture, Prediction, Problem, State, Want
+
+from .._shared import pictures
 
 
 @dataclass(frozen=True)
@@ -24,6 +26,9 @@ class Regression(Kind):
 
     def offers(self, below: frozenset[str]) -> frozenset[str]:
         return frozenset({"labels"})
+
+    def picture(self, problem: Problem, y: Any, ask: Callable[[Want], Array]) -> Picture | None:
+        return pictures.against_truth(problem.y, ask("labels"))
 
     def update_tags(self, tags: Any) -> None:
         from sklearn.utils import RegressorTags

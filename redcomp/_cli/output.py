@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import math
+import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -23,7 +24,8 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         table.add_column(Text(title), overflow="fold")
     for row in rows:
         table.add_row(*map(Text, row))  # as Text, brackets in a name are not markup
-    Console().print(table)
+    # A pipe or file has no width to keep to.
+    Console(width=None if sys.stdout.isatty() else 160).print(table)
 
 
 def check_destination(path: Path, *inputs: Path) -> None:

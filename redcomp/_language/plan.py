@@ -84,6 +84,12 @@ class Plan:
     def __repr__(self) -> str:
         return f"<Plan {self}>"
 
+    def _repr_html_(self) -> str:
+        """The graph, for notebooks."""
+        from .._drawing import to_svg  # it draws plans, so it imports this module
+
+        return to_svg(self)
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Plan) and str(self) == str(other)
 

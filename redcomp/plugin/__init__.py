@@ -8,6 +8,7 @@ from ._hooks import hookimpl
 from ._kind import Kind
 from ._learner import Block, EstimatorLearner, Learner, is_linear
 from ._parameters import Branch, Range, branch, branches
+from ._picture import Picture
 from ._prediction import Model, Models, Prediction, Predictions
 from ._problem import Problem
 from ._stage import Rounds, Stage
@@ -29,6 +30,7 @@ __all__ = [
     "Model",
     "Models",
     "Number",
+    "Picture",
     "Prediction",
     "Predictions",
     "Problem",

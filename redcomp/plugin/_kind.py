@@ -10,6 +10,7 @@ import numpy as np
 from ._features import Features
 from ._formula import Number
 from ._guarantee import Guarantee
+from ._picture import Picture
 from ._prediction import Prediction
 from ._types import Array, State, Want
 
@@ -117,6 +118,10 @@ class Kind:
         The first metric is the estimator's `score`, negated if it is in `losses`.
         """
         raise NotImplementedError(f"the kind {self.name} defines no metrics")
+
+    def picture(self, problem: Problem, y: Any, ask: Callable[[Want], Array]) -> Picture | None:
+        """What a report shows of test rows: their problem, the user's `y`, and the stack's own answers."""
+        return None
 
     def declare(self, y: Any) -> dict[str, Any]:
         """Parameters that make models fitted on parts of `y` give outputs of one shape."""

@@ -1,0 +1,60 @@
+import re
+from pathlib import Path
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from run_command import run
+from sklearn.metrics import confusion_matrix
+from support import classes_data
+
+from redcomp import Reduction, parse
+from redcomp._engine import predict_in_chunks
+from redcomp._registry import installed
+from redcomp._report.charts import draw
+
+
+def picture_of(model, X, y, **metadata):
+    problem = model._test_problem(X, y, None, metadata)
+    return model.plan_._kind.picture(
+        problem,
+        y,
+        lambda want: predict_in_chunks(model._root_, problem.features, want, lambda values: values),
+    )
+
+
+def test_19_the_page_is_whole_offline_and_keeps_labels_as_text(tmp_path):
+    X, y = classes_data(3, 60)
+    labels = np.array(["<b>x</b>", "=1+1", "a&b"])[y]
+    data, page = tmp_path / "d.csv", tmp_path / "r.html"
+    data.write_text("a,b,y\n" + "".join(f"{a},{b},{c}\n" for (a, b), c in zip(X[:, :2], labels, strict=True)))
+    assert run("compare", "ovo -> {ridge, tree}", data, "--target", "y", "--report", page).status == 0
+    html = Path(page).read_text(encoding="utf-8")
+    assert not re.search(r"<b>|<script|https?:|src=|href=", html)
+    assert "multiclass -&gt; ovo -&gt; binary(ridge)" in html
+    _, confusion, _ = map(ElementTree.fromstring, re.findall(r"<svg.*?</svg>", html))
+    assert set(labels) <= set(confusion.itertext())
+
+
+def test_the_confusion_matrix_is_scikit_learns():
+    X, y = classes_data()
+    model = Reduction("ovr -> ridge").fit(X, y)
+    np.testing.assert_array_equal(picture_of(model, X, y).values, confusion_matrix(y, model.predict(X)))
+
+
+@pytest.mark.parametrize("kind", [entry.name for entry in installed().with_role("kind")])
+def test_every_kind_has_a_picture(kind):
+    rng = np.random.default_rng(0)
+    X, (y, metadata) = rng.normal(size=(40, 3)), parse(kind)._kind.sample(rng, 40, 3)
+    model = Reduction(kind).fit(X, y, **metadata)
+    y = np.where(np.arange(40) % 4, 1, -1) if not model.plan_._kind.supervised else y
+    assert len(ElementTree.fromstring(draw(picture_of(model, X, y, **metadata)))) > 3
+
+
+def test_notebooks_show_the_graph():
+    text = "multiclass -> vote(ovo -> svm, tree)"
+    graph = parse(text)._repr_html_()
+    assert {"vote", "ovo", "svm", "tree"} <= {
+        line.partition("(")[0] for line in ElementTree.fromstring(graph).itertext()
+    }
+    assert Reduction(text)._repr_mimebundle_()["text/html"].endswith(graph)
