@@ -118,7 +118,7 @@ def _axes(
         return float(_BOTTOM - (y - y_low) / (y_high - y_low) * (_BOTTOM - _TOP))
 
     parts = [text((_LEFT + _RIGHT) / 2, _HEIGHT - 8, x_title), _upright(11, (_TOP + _BOTTOM) / 2, y_title)]
-    for x in range(math.ceil(x_low), math.floor(x_high) + 1) if logarithmic else _ticks(x_low, x_high):
+    for x in (_logarithmic_ticks if logarithmic else _ticks)(x_low, x_high):
         parts.append(element("line", x1=across(x), x2=across(x), y1=_TOP, y2=_BOTTOM, stroke="#e4e8ee"))
         parts.append(text(across(x), _BOTTOM + 15, f"{10.0**x if logarithmic else x:.6g}", fill=FAINT))
     for y in _ticks(y_low, y_high):
@@ -137,6 +137,12 @@ def _ticks(low: float, high: float) -> list[float]:
     power = 10.0 ** math.floor(math.log10((high - low) / 6))
     step = next(power * factor for factor in (1, 2, 5, 10) if power * factor >= (high - low) / 6)
     return [n * step for n in range(math.ceil(low / step), math.floor(high / step) + 1)]
+
+
+def _logarithmic_ticks(low: float, high: float) -> list[float]:
+    factors = (1, 2, 5) if high - low < 2.5 else (1,)
+    ticks = (power + math.log10(f) for power in range(math.floor(low), math.ceil(high)) for f in factors)
+    return [tick for tick in ticks if low <= tick <= high]
 
 
 def _upright(x: float, y: float, words: str, anchor: str = "middle", fill: str = INK) -> str:

@@ -13,6 +13,7 @@ from .._drawing import to_svg
 from .._engine import predict_in_chunks
 from .._evaluation import PreparedModel
 from .._files import Dataset
+from .._language import parse
 from .._storage.archive import replacing
 from .._svg import ACCENT, FAINT, INK, SECOND
 from ..plugin import Picture
@@ -52,7 +53,7 @@ def write_report(
     sections = [
         _section("Score against time", _score_against_time(standings, metric, sign)),
         _section(picture.title, draw(picture) + _small(held)) if picture else "",
-        _section("The winner's stack", to_svg(model.plan_, k)),
+        _section("The winner's stack", to_svg(parse(model.pipeline), k)),
         _section("Audit by stage", _audit(winner.audit(held_out)) + _small(held)),
     ]
     legend = f"{'Lower' if is_loss else 'Higher'} is better. Shaded rows cannot be told from the best."
@@ -60,7 +61,7 @@ def write_report(
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>{escape(title)}</title><style>{_STYLE}</style></head><body>\n"
-        f"<h1>{escape(title)}</h1><p>Winner: {_code(str(model.plan_))}</p>\n"
+        f"<h1>{escape(title)}</h1><p>Winner: {_code(model.pipeline)}</p>\n"
         f"{_section('Leaderboard', _leaderboard(standings, metric, sign) + _small(legend))}\n"
         f'<div class="pair">{"".join(sections)}</div>\n</body></html>\n'
     )
@@ -123,7 +124,7 @@ def _audit(found: Audit) -> str:
     return (
         (_table(["stage", "loss above", "loss below", "bound", ""], rows) if rows else "")
         + f"<p>{escape(whole)}</p>"
-        + (f"<p>The costliest sub-problems:</p><ol>{costliest}</ol>" if costliest else "")
+        + (f"<p>The costliest sub-problems:</p><ul>{costliest}</ul>" if costliest else "")
     )
 
 
