@@ -146,7 +146,7 @@ def test_the_progress_bar_shows_on_long_verbose_fits(monkeypatch, capsys, verbos
 class Distil(Stage):
     """Learn the answers of a teacher."""
 
-    teacher: Branch = branch(default="svm")  # noqa: RUF009
+    teacher: Branch = branch(default="svm")
     keep_teacher: bool = False
 
     name, source, target = "distil", "multiclass", "same"

@@ -39,7 +39,7 @@ class Repeat(Idle):
 @dataclass(frozen=True)
 class Gate(Idle):
     name, source, target = "gate", "multiclass", "binary"
-    judge: Branch = branch("binary", default="tree")  # noqa: RUF009
+    judge: Branch = branch("binary", default="tree")
 
 
 @dataclass(frozen=True)
