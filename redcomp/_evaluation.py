@@ -27,11 +27,17 @@ from .plugin import Array, Kind
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingSet(Dataset):
-    """A whole training file, with the column that each of its per-row arrays came from."""
+    """Rows of a training file, with the column that each of its per-row arrays came from."""
 
     metadata_columns: dict[str, str]
     target_cells: Array | None
     """The target as it was typed, if there is just one."""
+
+    def take(self, rows: Array) -> TrainingSet:
+        cells = None if self.target_cells is None else self.target_cells[rows]
+        return TrainingSet(
+            **vars(super().take(rows)), metadata_columns=self.metadata_columns, target_cells=cells
+        )
 
 
 def _model_has(method: str) -> Any:

@@ -84,3 +84,13 @@ def test_outputs_are_checked_before_the_search(iris, tmp_path, option, path, cau
     assert status == 2
     assert cause in err
     assert "fold 1" not in err
+
+
+def test_a_saved_winner_remembers_its_group_column(tmp_path):
+    data, model = tmp_path / "tags.csv", tmp_path / "m.redcomp"
+    data.write_text(
+        "line,word,tag\n" + "".join(f"s{n // 3},{'abc'[n % 3]},{'XYZ'[n % 3]}\n" for n in range(30))
+    )
+    roles = ("--target", "tag", "--group", "line")
+    assert run("compare", "sequence -> dagger(rounds=1) -> ridge", data, *roles, "-o", model).status == 0
+    assert run("predict", model, data).out.split() == ["tag", *"XYZ" * 10]
