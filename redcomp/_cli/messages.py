@@ -25,13 +25,13 @@ def reporting(arguments: Sequence[str]) -> Iterator[None]:
             yield
     except SystemExit as stop:
         if stop.code == MISTAKE:
-            _hint(arguments)
+            _hint(arguments, innocent=("--",))
         raise
     except Exception as error:
         if not isinstance(error, ValueError | OSError) and not hasattr(error, "redcomp_place"):
             raise
         print(f"error: {_describe(error)}", file=sys.stderr)
-        _hint(arguments)
+        _hint(arguments, innocent=("-", "--"))  # the arguments fitted, so a lone - was standard input
         raise SystemExit(MISTAKE) from None
 
 
@@ -41,10 +41,10 @@ def _describe(error: Exception) -> str:
     return "\n".join([str(error) or type(error).__name__, *getattr(error, "__notes__", ())])
 
 
-def _hint(arguments: Sequence[str]) -> None:
+def _hint(arguments: Sequence[str], innocent: Sequence[str]) -> None:
     for before, argument in pairwise(arguments):
         is_option_value = before.startswith("--") and before != "--json"
-        if argument.endswith("-") and argument not in ("-", "--") and not is_option_value:
+        if argument.endswith("-") and argument not in innocent and not is_option_value:
             print(_UNQUOTED, file=sys.stderr)
             return
 

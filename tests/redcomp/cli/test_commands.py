@@ -59,8 +59,9 @@ def test_cross_validation_repeats_and_follows_the_seed(iris):
 def test_a_warning_is_one_note(iris):
     outcome = run("evaluate", "ovr -> logistic(max_iter=1)", iris, "--target", "target")
     assert outcome.status == 0
-    assert outcome.err.startswith("note: ")
-    assert outcome.err.count("\n") == 1
+    how_it_was_read, warning = outcome.err.splitlines()
+    assert how_it_was_read.startswith("note: read ")
+    assert warning.startswith("note: lbfgs failed to converge")
 
 
 @pytest.mark.parametrize(
