@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from redcomp import parse
+
 ROOT = Path(__file__).parent.parent
 PAGES = {
     page: page.read_text(encoding="utf-8")
@@ -45,3 +47,9 @@ def test_readme_lists_every_page():
 def test_reference_is_current():
     generator = runpy.run_path(str(ROOT / "docs" / "generate_reference.py"))
     assert PAGES[ROOT / "docs" / "reference.md"] == generator["render"](), "run `make docs`"
+
+
+@pytest.mark.parametrize("page", ["choosing.md", "migrating.md"])
+def test_the_pipelines_that_a_page_recommends_check(page):
+    pipelines = re.findall(r"\| `([^`]+)` \|$", PAGES[ROOT / "docs" / page], re.MULTILINE)
+    assert len(set(map(parse, pipelines))) > 10

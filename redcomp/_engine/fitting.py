@@ -13,6 +13,7 @@ from .fitted import Fitted, Group, Node, answer_round
 from .leaves import LeafFitter
 from .rounds import drive
 from .seeds import child_seed
+from .size import check_size
 
 
 def fit_stack(top: Step, problem: Problem, leaves: LeafFitter, seed: int) -> Fitted:
@@ -34,6 +35,7 @@ def _fit(step: Step, problem: Problem, leaves: LeafFitter, seed: int, above: str
         return leaves.add(step, problem, seed, above + step.name)
     if not problem.n_rows or (problem.cost is not None and not problem.cost.any()):
         return leaves.add_constant(step, problem)
+    check_size(step, problem.n_classes)
     if problem.features.columns and not step.passes_through:
         # The leaves below can be fused only if they share one X.
         problem.features = Features(problem.X, groups=problem.groups)

@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 
 import networkx as nx
 
+from .._limits import PATTERN_SIZE
 from .._registry import Entry, installed
 from .complete import Completion
 from .errors import Fault, PipelineError
@@ -17,8 +18,6 @@ from .plan import Plan
 from .resolve import resolve
 from .routes import all_hops, hop_for, kind_graph, routes_along
 from .syntax import Call, Group, Node, parse_syntax
-
-_MOST_PIPELINES = 2000
 
 
 class Expansion(NamedTuple):
@@ -152,6 +151,6 @@ def _count(node: Node) -> int:
 
 
 def _check_size(count: int, node: Node) -> None:
-    if count > _MOST_PIPELINES:
-        message = f"this pattern stands for {count:,} pipelines or more, and the limit is {_MOST_PIPELINES:,}"
+    if count > PATTERN_SIZE.value:
+        message = f"this pattern stands for {count:,} pipelines or more, and {PATTERN_SIZE}"
         raise Fault(f"{message}; compare routes with one learner first, then tune the best", node.span)

@@ -10,6 +10,7 @@ from typing import Any, Literal, TypeAlias
 
 import lark
 
+from .._limits import PIPELINE_LENGTH
 from .errors import Fault, Span
 
 
@@ -106,6 +107,9 @@ def _parser() -> lark.Lark:
 
 
 def parse_syntax(text: str) -> Node:
+    if len(text) > PIPELINE_LENGTH.value:
+        mend = "pass large values, such as a table of costs, through params"
+        raise Fault(f"this pipeline has {len(text):,} characters, and {PIPELINE_LENGTH}; {mend}", None)
     try:
         tree: Any = _parser().parse(text)
     except lark.UnexpectedCharacters as error:

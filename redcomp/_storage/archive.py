@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import json
 import os
 import secrets
@@ -12,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
+from .._limits import MODEL_FILE_BYTES
 from .trust import trusted_types, type_names
 
 FORMAT = 1
@@ -83,9 +85,19 @@ def read_state(path: str | os.PathLike[str], trusted: Iterable[Any]) -> Any:
 def _read_member(path: str | os.PathLike[str], name: str) -> bytes:
     try:
         with zipfile.ZipFile(path) as archive:
-            return archive.read(name)
+            _check_unpacked_size(archive, path)
+            content = archive.read(name)
+        if name == _STATE:  # itself an archive
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
+                _check_unpacked_size(archive, path)
+        return content
     except (zipfile.BadZipFile, KeyError, EOFError, zlib.error, NotImplementedError):
         raise _damaged(path) from None
+
+
+def _check_unpacked_size(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> None:
+    if (size := sum(member.file_size for member in archive.infolist())) > MODEL_FILE_BYTES.value:
+        raise ValueError(f"{path} unpacks to {size:,} bytes, and {MODEL_FILE_BYTES}")
 
 
 def _damaged(path: str | os.PathLike[str]) -> ValueError:

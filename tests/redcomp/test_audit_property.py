@@ -1,19 +1,15 @@
 """No installed stage breaks its bound, however it is stacked and however bad the learner is."""
 
-import dataclasses
-import typing
-
 import numpy as np
 import pytest
+from random_pipelines import pick, random_steps
 from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from redcomp import PipelineError, Reduction, audit, parse
-from redcomp._language.routes import all_hops
 from redcomp._registry import installed
 
 STARTS = ["asymmetric(fn=4, fp=0.5)", "multilabel(loss=subset)", "multiclass", "multiclass"]
-COUNTS = ("draws", "members", "rounds", "folds")
 
 
 class BadClassifier(ClassifierMixin, BaseEstimator):
@@ -53,38 +49,15 @@ class BadRegressor(RegressorMixin, BaseEstimator):
         return self.mean_ + np.sin(9 * X[:, 0] * (1 + self.mean_)) / 2
 
 
-def pick(rng, options):
-    return options[rng.integers(len(options))]
-
-
-def random_call(rng, hop, depth):
-    if hop.stage.terminal:
-        members = [random_steps(rng, hop.target, depth - 1) for _ in range(rng.integers(1, 4))]
-        return f"{hop.entry.name}({', '.join(members)})"
-    hints, arguments = typing.get_type_hints(hop.stage), []
-    for name in (field.name for field in dataclasses.fields(hop.stage)):
-        if typing.get_origin(hints[name]) is typing.Literal:
-            arguments.append(f"{name}={pick(rng, typing.get_args(hints[name]))}")
-        elif hints[name] is bool:
-            arguments.append(f"{name}={rng.random() < 0.3}")
-        elif name in COUNTS:
-            arguments.append(f"{name}={rng.integers(2, 4)}")
-    return f"{hop.entry.name}({', '.join(arguments)})"
-
-
-def random_steps(rng, kind, depth):
-    if depth <= 0:
-        return "off" if kind.item.solved_by(BadRegressor()) else "bad"
-    hop = pick(rng, list(all_hops(installed(), kind)))
-    call = random_call(rng, hop, depth)
-    return call if hop.stage.terminal else f"{call} -> {random_steps(rng, hop.target, depth - 1)}"
+def bad_learner(kind):
+    return "off" if kind.item.solved_by(BadRegressor()) else "bad"
 
 
 def random_pipeline(rng, learners):
     while True:
         start = pick(rng, [*STARTS, *(kind.name for kind in installed().with_role("kind"))])
         kind = installed().find(start.partition("(")[0])[0]
-        text = f"{start} -> {random_steps(rng, kind, rng.integers(1, 5))}"
+        text = f"{start} -> {random_steps(rng, kind, rng.integers(1, 5), bad_learner)}"
         try:
             return text, parse(text, learners)._kind
         except PipelineError:

@@ -1,0 +1,37 @@
+"""Random stacks of the installed stages."""
+
+import dataclasses
+import typing
+
+from redcomp._language.routes import all_hops
+from redcomp._registry import installed
+
+COUNTS = ("draws", "members", "rounds", "folds", "thresholds", "votes")
+
+
+def pick(rng, options):
+    return options[rng.integers(len(options))]
+
+
+def random_call(rng, hop, depth, end):
+    if hop.stage.terminal:
+        members = [random_steps(rng, hop.target, depth - 1, end) for _ in range(rng.integers(1, 4))]
+        return f"{hop.entry.name}({', '.join(members)})"
+    hints, arguments = typing.get_type_hints(hop.stage), []
+    for name in (field.name for field in dataclasses.fields(hop.stage)):
+        if typing.get_origin(hints[name]) is typing.Literal:
+            arguments.append(f"{name}={pick(rng, typing.get_args(hints[name]))}")
+        elif hints[name] is bool:
+            arguments.append(f"{name}={rng.random() < 0.3}")
+        elif name in COUNTS:
+            arguments.append(f"{name}={rng.integers(2, 4)}")
+    return f"{hop.entry.name}({', '.join(arguments)})"
+
+
+def random_steps(rng, kind, depth, end):
+    """`end(kind)` gives the learner for the kind that is reached."""
+    if depth <= 0:
+        return end(kind)
+    hop = pick(rng, list(all_hops(installed(), kind)))
+    call = random_call(rng, hop, depth, end)
+    return call if hop.stage.terminal else f"{call} -> {random_steps(rng, hop.target, depth - 1, end)}"

@@ -1,0 +1,28 @@
+"""Seeded slices of the long forms in composition.py and fuzzing.py."""
+
+import random
+from itertools import islice
+
+import composition
+import fuzzing
+import numpy as np
+import pytest
+
+
+@pytest.mark.filterwarnings("ignore")
+@pytest.mark.parametrize("seed", range(8))
+def test_any_pipeline_that_checks_also_runs(seed):
+    for text in islice(composition.pipelines(np.random.default_rng(seed)), 8):
+        composition.check(text, seed)
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_any_text_gives_a_plan_or_a_pipeline_error():
+    rng = random.Random(0)
+    assert 20 < sum(fuzzing.check_pipeline(fuzzing.random_text(rng)) for _ in range(1000)) < 980
+
+
+@pytest.mark.filterwarnings("ignore")
+def test_any_file_gives_a_table_or_an_error_that_names_it():
+    rng = random.Random(0)
+    assert 20 < sum(fuzzing.check_file(rng) for _ in range(300)) < 280

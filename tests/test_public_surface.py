@@ -1,0 +1,88 @@
+"""What is public must keep working. Run this file to record additions; never remove a line by hand."""
+
+import dataclasses
+import inspect
+import sys
+from pathlib import Path
+
+if __name__ == "__main__":  # or tests/redcomp would hide the package
+    sys.path.insert(0, str(Path(__file__).parent.parent))
+
+import typer
+
+import redcomp
+import redcomp.plugin
+import redcomp.testing
+from redcomp._cli import app
+from redcomp._registry import installed
+from redcomp.plugin._hooks import PackageHooks, StageHooks
+
+OPTIONAL = ("lightgbm", "xgboost")
+RECORD = Path(__file__).with_name("public_surface.txt")
+
+
+def parameters(name, function):
+    yield name
+    for position, parameter in enumerate(inspect.signature(function).parameters.values()):
+        place = "keyword" if parameter.kind is parameter.KEYWORD_ONLY else position
+        yield f"{name}: {parameter.name} at {place}" + (
+            " optional" if parameter.default is not parameter.empty else ""
+        )
+
+
+def members(name, thing):
+    if inspect.isfunction(thing):
+        yield from parameters(name, thing)
+        return
+    yield name
+    if isinstance(thing, type) and thing.__module__.startswith("redcomp"):
+        for member, value in vars(thing).items():
+            if member == "__init__" or not member.startswith(("_", "set_")):
+                yield from members(f"{name}.{member}", value if inspect.isfunction(value) else None)
+
+
+def python_names():
+    for module in (redcomp, redcomp.plugin, redcomp.testing):
+        for name in module.__all__:
+            yield from members(f"{module.__name__}.{name}", getattr(module, name))
+    for thing in (type(redcomp.parse("ovo")), PackageHooks, StageHooks):
+        yield from members(thing.__name__, thing)
+
+
+def steps():
+    builtin = [entry for entry in installed().entries if entry.builtin]
+    for entry in builtin:
+        yield from (f"{entry.role} {entry.name} as {name}" for name in (entry.name, *entry.aliases))
+        for item in entry.items if entry.role != "learner" else ():
+            yield from (
+                f"{entry.role} {entry.name}({f.name}={f.default!r})" for f in dataclasses.fields(item)
+            )
+    ends = [entry for entry in builtin if entry.role != "stage" and entry.name not in OPTIONAL]
+    for kind in (entry for entry in builtin if entry.role == "kind"):
+        for text in (f"{kind.name} -> {entry.name}" for entry in ends):
+            try:
+                yield f"{text} means {redcomp.parse(text)}"
+            except redcomp.PipelineError:
+                continue
+
+
+def flags(name, command):
+    yield name
+    yield from (f"{name} {flag}" for option in command.params for flag in option.opts if flag.startswith("-"))
+    for part, below in getattr(command, "commands", {}).items():
+        yield from flags(f"{name} {part}", below)
+
+
+def surface():
+    return {*python_names(), *steps(), *flags("$ redcomp", typer.main.get_command(app))}
+
+
+def test_all_that_was_public_still_is():
+    recorded = set(RECORD.read_text(encoding="utf-8").splitlines())
+    assert len(recorded) > 500
+    assert sorted(recorded - surface()) == []
+
+
+if __name__ == "__main__":
+    known = RECORD.read_text(encoding="utf-8").splitlines() if RECORD.exists() else []
+    RECORD.write_text("\n".join(sorted(surface() | set(known))) + "\n", encoding="utf-8")
