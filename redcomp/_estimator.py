@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import warnings
 from collections.abc import Callable, Mapping
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -15,14 +15,13 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._engine import Fitted, LeafFitter, fit_stack, predict_in_chunks
-from ._inputs import as_sliceable, as_weights, check_lengths
-from ._introspection import class_weight_tables, input_tags
+from ._engine import fit_stack, named_estimators, predict_in_chunks
+from ._inputs import as_sliceable, check_metadata, check_rows
+from ._introspection import input_tags
 from ._language import PipelineError, Plan, resolve
-from ._language.parameters import value_fields
 from ._language.plan import same_value
-from ._language.steps import LearnerStep, Step
-from .plugin import Kind, Prediction, Problem, State, Want
+from ._training import FitStack, plan_for_fit, train
+from .plugin import Prediction, Problem, Want
 from .plugin._features import count_rows
 
 # scikit-learn asks for tags and methods often. These plans are only read, never fitted.
@@ -65,6 +64,10 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
         The complete pipeline that was fitted.
     classes_ : ndarray
         The sorted classes, for the kinds that have them.
+    estimators_ : list of estimators
+        The fitted leaves. Each read builds the fused ones anew; changing those changes no prediction.
+    named_estimators_ : dict of str to estimator
+        The same, under the names of their sub-problems.
 
     Examples
     --------
@@ -78,6 +81,7 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
     """
 
     __module__ = "redcomp"
+    _fit_stack: ClassVar[FitStack] = staticmethod(fit_stack)
 
     def __init__(
         self,
@@ -137,6 +141,15 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
         wants: set[Want] = {"labels", self.plan_._kind.decoded_from("labels")}
         name, value = next(iter(self._metrics(X, y, sample_weight, metadata, tuple(wants)).items()))
         return -value if name in self.plan_._kind.losses else value
+
+    @property
+    def named_estimators_(self) -> dict[str, Any]:
+        check_is_fitted(self)
+        return named_estimators(self._root_)
+
+    @property
+    def estimators_(self) -> list[Any]:
+        return list(self.named_estimators_.values())
 
     def get_params(self, deep: bool = True) -> dict[str, Any]:
         """The constructor's parameters and, if `deep`, each step's as `step__name`."""
@@ -198,49 +211,25 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
         return "_root_" in vars(self)
 
     def _fit(self, X: Any, y: Any, sample_weight: Any, metadata: dict[str, Any]) -> None:
-        plan = resolve(self.pipeline, self.learners, self.params)
-        prefix, fields = plan._top.kind_name, value_fields(plan._kind)
-        if settings := {f"{prefix}__{name}": metadata.pop(name) for name in fields if name in metadata}:
-            plan = resolve(self.pipeline, self.learners, {**(self.params or {}), **settings})
-        self.plan_, kind = plan, plan._kind
+        self.plan_ = plan_for_fit(self.pipeline, self.learners, self.params, metadata)
+        kind = self.plan_._kind
         self._settings_ = (self.pipeline, self.learners, self.params)
         X, y = as_sliceable(X), y if kind.supervised else None
         validate_data(self, X, y, skip_check_array=True)
-        weight = self._check_rows(X, y, sample_weight, metadata)
+        weight = check_rows(kind, X, y, sample_weight, metadata)
         if self.__sklearn_tags__().input_tags.pairwise and np.shape(X) != (count_rows(X),) * 2:
             raise ValueError(f"a precomputed matrix must be square to fit, but X has shape {np.shape(X)}")
-        self._encoding_ = kind.learn_encoding(y, weight)
-        problem = kind.encode(Problem(kind.view(X, metadata), weight=weight), y, self._encoding_, metadata)
-        if isinstance(plan._top, LearnerStep):
-            _translate_class_weights(plan._top.estimator, kind, self._encoding_)
         seed = int(check_random_state(self.random_state).randint(np.iinfo(np.int32).max))
-        new_fitter = functools.partial(
-            LeafFitter, n_jobs=self.n_jobs, fuse=self.fuse, verbose=bool(self.verbose)
+        running = {"n_jobs": self.n_jobs, "fuse": self.fuse, "verbose": bool(self.verbose)}
+        self._root_, self._encoding_ = train(
+            self.plan_, X, y, weight, metadata, seed=seed, fit=type(self)._fit_stack, **running
         )
-        self._root_ = self._fit_stack(plan._top, problem, new_fitter(), seed)
-
-        def fit_scratch(part: Problem) -> Callable[[Problem, Want], Any]:
-            root = self._root_ if part is problem else fit_stack(plan._top, part, new_fitter(), seed)
-            return lambda asked, want: predict_in_chunks(root, asked.features, want, np.asarray, self.n_jobs)
-
-        problem._seed, problem._rng = seed, None
-        kind.calibrate(problem, self._encoding_, fit_scratch)
         for name, value in kind.attributes(self._encoding_).items():
             setattr(self, name, value)
-
-    def _fit_stack(self, top: Step, problem: Problem, leaves: LeafFitter, seed: int) -> Fitted:
-        return fit_stack(top, problem, leaves, seed)
 
     def _forget(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_")]:
             delattr(self, name)
-
-    def _check_rows(self, X: Any, y: Any, sample_weight: Any, metadata: Mapping[str, Any]) -> Any:
-        """Check the per-row arguments, and give the weights as an array."""
-        kind = self.plan_._kind
-        _check_metadata(kind, ("sample_weight", *kind.metadata), metadata, count_rows(X))
-        check_lengths(count_rows(X), y=y)
-        return as_weights(sample_weight, count_rows(X))
 
     def _answer(self, X: Any, want: Want, metadata: Mapping[str, Any]) -> Any:
         if not self.__sklearn_is_fitted__():
@@ -253,7 +242,7 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
 
         def answer() -> Any:
             if metadata:
-                _check_metadata(kind, kind.predict_metadata, metadata, count_rows(X))
+                check_metadata(kind, kind.predict_metadata, metadata, count_rows(X))
             decode = functools.partial(kind.decode, want=want, encoding=encoding)
             return predict_in_chunks(
                 self._root_, kind.view(X, metadata), kind.decoded_from(want), decode, self.n_jobs
@@ -287,8 +276,8 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
         predicted = Prediction(
             **{want: self._answer(X, want, asked) for want in wants if want in self.plan_._offers}
         )
-        weight = self._check_rows(as_sliceable(X), y, sample_weight, metadata)
         kind = self.plan_._kind
+        weight = check_rows(kind, as_sliceable(X), y, sample_weight, metadata)
         if (groups := kind.view(as_sliceable(X), metadata).groups) is not None:  # they may come from X
             metadata = {**metadata, "groups": groups}
         return kind.metrics(y, predicted, self._encoding_, weight, metadata)
@@ -298,8 +287,8 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
         check_is_fitted(self)
         X = as_sliceable(X)
         validate_data(self, X, y, skip_check_array=True, reset=False)
-        weight = self._check_rows(X, y, sample_weight, metadata)
         kind = self.plan_._kind
+        weight = check_rows(kind, X, y, sample_weight, metadata)
         return kind.encode(Problem(kind.view(X, metadata), weight=weight), y, self._encoding_, metadata)
 
     def _unfitted_plan(self) -> Plan | None:
@@ -318,16 +307,3 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
         )
         is_current = "_settings_" in vars(self) and all(same_value(then, now) for then, now in settings)
         return self.plan_ if is_current else self._unfitted_plan()
-
-
-def _check_metadata(kind: Kind, known: tuple[str, ...], metadata: Mapping[str, Any], n_rows: int) -> None:
-    if unknown := [name for name in metadata if name not in known and metadata[name] is not None]:
-        taken = f"it takes {', '.join(known)}" if known else "it takes only X here"
-        raise TypeError(f"a pipeline that starts with {kind.name} takes no {unknown[0]!r}; {taken}")
-    check_lengths(n_rows, **metadata)
-
-
-def _translate_class_weights(estimator: Any, kind: Kind, encoding: State) -> None:
-    """A native learner sees encoded targets, so the classes that its `class_weight` names must follow."""
-    for key, table in class_weight_tables(estimator).items():
-        estimator.set_params(**{key: kind.translate_class_weight(table, encoding)})

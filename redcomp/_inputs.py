@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -9,7 +10,7 @@ import numpy as np
 from scipy import sparse
 from sklearn.utils import check_array
 
-from .plugin import Array
+from .plugin import Array, Kind
 from .plugin._features import count_rows
 
 
@@ -64,6 +65,20 @@ def as_weights(sample_weight: Any, n_rows: int) -> Array | None:
     if not weight.any():
         raise ValueError("sample_weight is zero for every row, which leaves nothing to learn from")
     return weight
+
+
+def check_rows(kind: Kind, X: Any, y: Any, sample_weight: Any, metadata: Mapping[str, Any]) -> Array | None:
+    """Check the per-row arguments, and give the weights as an array."""
+    check_metadata(kind, ("sample_weight", *kind.metadata), metadata, count_rows(X))
+    check_lengths(count_rows(X), y=y)
+    return as_weights(sample_weight, count_rows(X))
+
+
+def check_metadata(kind: Kind, known: tuple[str, ...], metadata: Mapping[str, Any], n_rows: int) -> None:
+    if unknown := [name for name in metadata if name not in known and metadata[name] is not None]:
+        taken = f"it takes {', '.join(known)}" if known else "it takes only X here"
+        raise TypeError(f"a pipeline that starts with {kind.name} takes no {unknown[0]!r}; {taken}")
+    check_lengths(n_rows, **metadata)
 
 
 def check_lengths(n_rows: int, **per_row: Any) -> None:

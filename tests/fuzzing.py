@@ -57,7 +57,9 @@ VALUES = [
 ]
 MARKS = [*"()[]{},:=*#'\"\\ \n\t-_.>→\0\ufeff²٣", "->"]
 FILES = {
-    lambda text, name: read_arff(text, SimpleNamespace(name=name), False): "@relation 'a: -C 1'\n@attribute y {1,0}\n@attribute 'b c' numeric\n@attribute d date\n@data\n"
+    lambda text, name: read_arff(
+        text, SimpleNamespace(name=name), False
+    ): "@relation 'a: -C 1'\n@attribute y {1,0}\n@attribute 'b c' numeric\n@attribute d date\n@data\n"
     "1,2.5,?\n{0 0, 1 3} % note\n",
     read_conll: "The DT B\n# SYM I\n\nDogs NNS B\n",
     read_conllu: "# note\n1-2\tdon't" + "\t_" * 8 + "\n1\tdo" + "\tX" * 8 + "\n\n",

@@ -21,6 +21,7 @@ from redcomp.plugin import (
     Stage,
     State,
     Want,
+    check_table_size,
     hookimpl,
 )
 
@@ -58,6 +59,7 @@ class AgainstAll(Stage):
         if self.decode == "random" and not replay:
             state["seed"] = int(problem.rng.integers(2**63))
         if self.shared:
+            check_table_size("a row for each class", problem.n_rows, k, instead="leave out shared=true")
             rows, classes = np.divmod(np.arange(problem.n_rows * k), k)
             yield crossed(problem, rows, classes, linear, y=problem.y[rows] == classes, class_costs=costs)
         else:

@@ -9,9 +9,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 from scipy import linalg
 
-from redcomp.plugin import Array, Number, Problem, formula
-
-_MOST_EXHAUSTIVE = 13  # classes, which is 4,095 problems
+from redcomp.plugin import Array, Number, Problem, check_table_size, formula
 
 
 def hadamard_order(k: Number) -> Number:
@@ -30,21 +28,18 @@ def usual_length(k: Number) -> Number:
 
 def hadamard(k: int) -> Array:
     """Sylvester's matrix, without its constant problem."""
+    _check_size(k, hadamard_order(k))
     code: Array = linalg.hadamard(hadamard_order(k), dtype=np.int8)[:k, 1:] > 0
     return code
 
 
 def identity(k: int) -> Array:
+    _check_size(k, k)
     return np.eye(k, 1 if k == 2 else k, dtype=bool)  # two classes would pose the same problem twice
 
 
 def exhaustive(k: int) -> Array:
-    if k > _MOST_EXHAUSTIVE:
-        count = f"{n_splits(k):,}" if k <= 64 else f"2^{k - 1} - 1"
-        raise ValueError(
-            f"an exhaustive code for {k} classes needs {count} models, and the limit is {_MOST_EXHAUSTIVE} "
-            f"classes; use code=hadamard, which needs {hadamard_order(k) - 1:,}"
-        )
+    _check_size(k, n_splits(k))
     return _bits(np.arange(1, 2 ** (k - 1)), k).T
 
 
@@ -55,6 +50,7 @@ def random_code(k: int, length: int, rng: np.random.Generator) -> Array:
         raise ValueError(f"a code of length {length} is too short for {k} classes; use at least {fewest}")
     if length > n_splits(k):
         raise ValueError(f"{k} classes have only {n_splits(k):,} different splits; use at most that length")
+    _check_size(k, length)
     # These first columns tell the classes apart. Fewer could not, so none of them is redundant.
     first = _bits(rng.choice(2**fewest, k, replace=False), fewest).T
     splits = {(column ^ column[0]).tobytes(): column for column in first}
@@ -109,6 +105,11 @@ def _inverse(cells: bytes, k: int) -> Array:
     if np.array_equal(table @ table.T, table.shape[1] * np.eye(k)):  # exact, so that ties stay ties
         return np.asarray(table.T / table.shape[1])
     return np.linalg.pinv(table)
+
+
+def _check_size(k: int, length: int) -> None:
+    instead = "ecoc(code=random) has a short code, and dichotomy needs none"
+    check_table_size(f"a code for {k:,} classes", k, length, instead=instead)
 
 
 def _bits(values: Array, n_bits: int) -> Array:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from redcomp.plugin import Array, Bound, Guarantee, Number, Problem
+from redcomp.plugin import Array, Bound, Guarantee, Number, Problem, check_table_size
 
 MIDDLE = 0.5
 IN_EXPECTATION = "in expectation over the logging, given true propensities, positive for every action"
@@ -30,13 +30,20 @@ class Log(NamedTuple):
         return np.where(self.action < 0, 0, (self.reward - MIDDLE) / self.propensity)
 
 
+def action_table(problem: Problem, values: Array | float) -> Array:
+    """A number for each row and action."""
+    instead = "offset_tree trains without one"
+    check_table_size("a table of all actions' rewards", problem.n_rows, problem.n_classes, instead=instead)
+    return np.full((problem.n_rows, problem.n_classes), values, dtype=np.float64)
+
+
 def estimated_costs(problem: Problem, guess: Array | float) -> Array:
     """How far each action's estimated reward falls short of its row's best.
 
     The estimate is the guess, corrected where the action was taken. It is unbiased whatever the guess.
     """
     log = Log.of(problem)
-    rewards = np.full((problem.n_rows, problem.n_classes), guess, dtype=np.float64)
+    rewards = action_table(problem, guess)
     rows = np.flatnonzero(log.action >= 0)
     taken = rows, log.action[rows]
     rewards[taken] += (log.reward[rows] - rewards[taken]) / log.propensity[rows]

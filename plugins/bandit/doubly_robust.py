@@ -17,7 +17,7 @@ from redcomp.plugin import (
     hookimpl,
 )
 
-from ._log import Log, estimated_costs, unbiased_guarantee
+from ._log import Log, action_table, estimated_costs, unbiased_guarantee
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class DoublyRobust(Stage):
             rows, name = (log.action == action) & (folds != fold), f"reward of {problem.classes[action]}"
             return problem.derive(rows=rows, y=log.reward[rows], name=name, branch=self.model)
 
-        guesses = np.empty((problem.n_rows, problem.n_classes))
+        guesses = action_table(problem, 0)
         for fold in range(self.folds):
             models = yield (regression(action, fold) for action in range(problem.n_classes))
             guesses[folds == fold] = yield models.ask(problem.derive(rows=folds == fold))

@@ -10,12 +10,14 @@ class LightGbm(Learner):
 
     name = "lightgbm"
     aliases = ("lgbm",)
-    estimators = dict.fromkeys(["binary", "multiclass"], "lightgbm.LGBMClassifier") | {
-        "regression": "lightgbm.LGBMRegressor"
+    estimators = dict.fromkeys(["binary", "multiclass"], "lightgbm.sklearn.LGBMClassifier") | {
+        "regression": "lightgbm.sklearn.LGBMRegressor"
     }
+    trusted = ("lightgbm.basic.Booster", "collections.OrderedDict")
 
     def build(self, kind: Kind) -> Any:
-        return super().build(kind).set_params(verbose=-1)  # or every leaf prints its own log
+        # Otherwise every leaf prints a log, and takes every core even inside a worker.
+        return super().build(kind).set_params(verbose=-1, n_jobs=0)
 
     def min_rows(self, estimator: Any) -> int:
         return 2
@@ -26,6 +28,8 @@ class XgBoost(Learner):
 
     name = "xgboost"
     aliases = ("xgb",)
-    estimators = dict.fromkeys(["binary", "multiclass"], "xgboost.XGBClassifier") | {
-        "regression": "xgboost.XGBRegressor"
+    estimators = dict.fromkeys(["binary"], "xgboost.sklearn.XGBClassifier") | {
+        "multiclass": f"{__package__}._xgboost.XGBClassifier",
+        "regression": "xgboost.sklearn.XGBRegressor",
     }
+    trusted = ("xgboost.core.Booster",)

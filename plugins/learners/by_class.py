@@ -1,10 +1,12 @@
-"""scikit-learn's estimators, by their exact class names."""
+"""Estimators by their exact class names: scikit-learn's, and those of the boosting libraries."""
 
 import functools
 import inspect
 from typing import Any
 
 from redcomp.plugin import EstimatorLearner, Learner
+
+from .boosted import LightGbm, XgBoost
 
 
 @functools.cache
@@ -18,6 +20,11 @@ def _classes() -> dict[str, Any]:
 
 def learner_for_class(name: str) -> Learner | None:
     """Wrappers that cannot be built without arguments are left out: pass those as objects."""
+    for family in (LightGbm, XgBoost):
+        if paths := {kind: path for kind, path in family.estimators.items() if path.endswith(f".{name}")}:
+            learner = family()
+            vars(learner).update(name=name, estimators=paths)
+            return learner
     cls = _classes().get(name)
     if cls is None or any(p.default is p.empty for p in inspect.signature(cls).parameters.values()):
         return None

@@ -2,7 +2,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from redcomp.plugin import Guarantee, Problem, Stage, hookimpl
+from redcomp.plugin import Guarantee, Problem, Stage, check_table_size, hookimpl
 
 from .._shared.scores import one_hot
 
@@ -15,6 +15,8 @@ class ZeroOne(Stage):
 
     @hookimpl
     def transform_data(self, problem: Problem) -> Problem:
+        instead = "dichotomy is a tree over the classes that needs none"
+        check_table_size("zero_one's costs", problem.n_rows, problem.n_classes, cell_bytes=4, instead=instead)
         return problem.derive(y=(~one_hot(problem.y, problem.n_classes)).astype(np.float32))
 
     @hookimpl

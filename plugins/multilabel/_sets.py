@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from redcomp.plugin import Array
+from redcomp.plugin import Array, Number, formula
 
 from .._shared.scores import CERTAIN
 
@@ -31,6 +31,11 @@ def distinct_sets(y: Any) -> Any:
     """The label sets that occur, one to a row, in an order that does not depend on that of the rows."""
     row_of = {labels: row for row, labels in enumerate(label_sets(y))}
     return y[[row_of[labels] for labels in sorted(row_of)]]
+
+
+def count_sets(k: Number) -> Number:
+    """The most sets of k labels. With many labels the rows hold far fewer, so it is left unknown."""
+    return formula("2^{}", lambda k: 2**k if k <= 12 else formula("sets"), k)
 
 
 def set_names(sets: Any, label_names: Sequence[str]) -> list[str]:

@@ -16,21 +16,19 @@ from redcomp.plugin import (
     Stage,
     State,
     Want,
-    formula,
+    check_table_size,
     hookimpl,
 )
 
-from ._sets import distinct_sets, f1, margins_of_labels, set_names
+from ._sets import count_sets, distinct_sets, f1, margins_of_labels, set_names
 from .kind import Multilabel
-
-_MOST_LABELS = 12
 
 
 @dataclass(frozen=True)
 class LabelsetCosts(Stage):
     """One class for each candidate label set, which costs a row the `loss` of answering with that set.
 
-    The candidates are the sets seen in training or, for up to 12 labels, all sets.
+    The candidates are the sets seen in training or all sets, of which k labels make 2^k.
     """
 
     loss: Literal["hamming", "f1"] = "hamming"
@@ -41,7 +39,7 @@ class LabelsetCosts(Stage):
     @hookimpl
     def transform_data(self, problem: Problem, state: State, replay: bool) -> Problem:
         if not replay:
-            state["sets"] = distinct_sets(problem.y) if self.candidates == "seen" else _all(problem.n_classes)
+            state["sets"] = self._candidates(problem)
         names = set_names(state["sets"], problem.classes)
         return problem.derive(y=self._costs(problem.y, state["sets"]), classes=names, name="label set")
 
@@ -66,21 +64,25 @@ class LabelsetCosts(Stage):
             consistent=is_consistent,
             mass=1,
             models=1,
-            classes=formula("2^{}", lambda k: 2**k if k <= _MOST_LABELS else formula("sets"), k),
+            classes=count_sets(k),
             note="" if has_all else "it covers only the label sets seen in training",
         )
+
+    def _candidates(self, problem: Problem) -> Any:
+        k, seen = problem.n_classes, distinct_sets(problem.y)
+        n_sets, instead = (
+            (2**k, "use candidates=seen") if self.candidates == "all" else (seen.shape[0], "use rakel")
+        )
+        # The costs are worked out from four tables of their size.
+        check_table_size(
+            "the label sets' costs", max(problem.n_rows, k), n_sets, cell_bytes=32, instead=instead
+        )
+        if self.candidates == "seen":
+            return seen
+        return sparse.csr_array(np.arange(n_sets)[:, None] >> np.arange(k)[::-1] & 1, dtype=bool)
 
     def _costs(self, y: Any, sets: Any) -> Array:
         hits = (y.astype(np.float64) @ sets.T).toarray()
         sizes = y.sum(axis=1)[:, None] + sets.sum(axis=1)
         costs: Array = (sizes - 2 * hits) / y.shape[1] if self.loss == "hamming" else 1 - f1(hits, sizes, 1)
         return costs
-
-
-def _all(k: int) -> Any:
-    if k > _MOST_LABELS:
-        raise ValueError(
-            f"labelset_costs(candidates=all) takes up to {_MOST_LABELS} labels, but there are {k}; "
-            "use candidates=seen"
-        )
-    return sparse.csr_array(np.arange(2**k)[:, None] >> np.arange(k)[::-1] & 1, dtype=bool)

@@ -13,11 +13,10 @@ from redcomp.plugin import (
     Stage,
     State,
     Want,
-    formula,
     hookimpl,
 )
 
-from ._sets import classes_of, distinct_sets, margins_of_labels, set_names
+from ._sets import classes_of, count_sets, distinct_sets, margins_of_labels, set_names
 from .kind import Multilabel
 
 
@@ -61,6 +60,6 @@ class Powerset(Stage):
             consistent=is_subset,
             mass=1,
             models=1,
-            classes=formula("2^{}", lambda k: 2**k if k <= 12 else formula("sets"), k),
+            classes=count_sets(k),
             note="it covers only the label sets seen in training",
         )

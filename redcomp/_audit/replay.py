@@ -124,7 +124,7 @@ def _answer_used(model: Node, claims: Guarantee, of: Want) -> Want:
 
 def _row_losses(model: Fitted, problem: Problem, of: Want) -> Array:
     kind = model.step.kind
-    answers = Prediction(**{of: predict_in_chunks(model, problem.features, of, lambda values: values)})
+    answers = Prediction(**{of: predict_in_chunks(model, problem.features, of)})
     if of == "scores":  # a learner's own decision may differ from the one in its scores
         kind.complete(answers, "labels", problem.n_classes)
     return np.asarray(kind.row_losses(problem, answers), dtype=np.float64)

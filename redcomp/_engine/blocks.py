@@ -50,6 +50,9 @@ class EstimatorBlock(Block):
                 )
         return Prediction(**{want: np.stack(columns, axis=1)})
 
+    def to_estimators(self, unfitted: Any) -> list[Any]:
+        return [member.estimator for member in self.members]
+
 
 class ConstantBlock(Block):
     """Leaves whose answer ignores the features."""
@@ -65,6 +68,16 @@ class ConstantBlock(Block):
             return np.repeat(row, features.n_rows, axis=0)
 
         return Prediction(**{name: stacked(name) for name in {want, "labels"}})
+
+    def to_estimators(self, unfitted: Any) -> list[Any]:
+        from sklearn.dummy import DummyClassifier, DummyRegressor
+
+        def dummy(answer: Array) -> Any:
+            if answer.dtype.kind == "f":
+                return DummyRegressor().fit([[0]], answer)
+            return DummyClassifier().fit([[0]], answer.astype(np.intp))
+
+        return [dummy(member.labels) for member in self.members]
 
 
 def take_columns(X: Any, columns: Array | None) -> Any:

@@ -48,7 +48,7 @@ class Leaf(Model):
 class Node(Model):
     """What a stage learned from one problem, and the models of the sub-problems that it kept."""
 
-    __slots__ = ("_appetite", "_models", "children", "class_costs", "classes", "state", "step")
+    __slots__ = ("_appetite", "_models", "children", "class_costs", "classes", "labels", "state", "step")
 
     def __init__(
         self,
@@ -57,12 +57,15 @@ class Node(Model):
         children: list[Fitted],
         classes: Sequence[str],
         class_costs: tuple[float, float] | None,
+        labels: Sequence[str] = (),
     ) -> None:
         self.step = step
         self.state = state
         self.children = children
         self.classes = classes
         self.class_costs = class_costs
+        self.labels = labels
+        """What messages call each child's sub-problem."""
         self._models: Group | None = None
         self._appetite: Appetite | None = None
 

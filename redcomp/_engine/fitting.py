@@ -13,7 +13,6 @@ from .fitted import Fitted, Group, Node, answer_round
 from .leaves import LeafFitter
 from .rounds import drive
 from .seeds import child_seed
-from .size import check_size
 
 
 def fit_stack(top: Step, problem: Problem, leaves: LeafFitter, seed: int) -> Fitted:
@@ -35,7 +34,7 @@ def _fit(step: Step, problem: Problem, leaves: LeafFitter, seed: int, above: str
         return leaves.add(step, problem, seed, above + step.name)
     if not problem.n_rows or (problem.cost is not None and not problem.cost.any()):
         return leaves.add_constant(step, problem)
-    check_size(step, problem.n_classes)
+    leaves.count.foresee(step, problem.n_classes)
     if problem.features.columns and not step.passes_through:
         # The leaves below can be fused only if they share one X.
         problem.features = Features(problem.X, groups=problem.groups)
@@ -49,10 +48,10 @@ def _fit(step: Step, problem: Problem, leaves: LeafFitter, seed: int, above: str
         raise TypeError(
             f"{step.name} needs a transform_prediction hook, unless it hands just one problem down"
         )
-    return Node(step, state, run.children, problem.classes, problem.class_costs)
+    return Node(step, state, run.children, problem.classes, problem.class_costs, run.labels)
 
 
-def sub_problem_label(step: StageStep, problem: Problem, position: int) -> str:
+def _label(step: StageStep, problem: Problem, position: int) -> str:
     """As in `ovo[B or R]`."""
     if problem.name is None and step.passes_through:
         return step.name
@@ -118,20 +117,24 @@ class _Training(Descent):
     def __init__(self, step: StageStep, leaves: LeafFitter, seed: int, above: str) -> None:
         super().__init__(step)
         self.children: list[Fitted] = []
+        self.labels: list[str] = []
         self._leaves, self._seed, self._above = leaves, seed, above
         self._count = 0
 
     def solve(self, step: Step, problem: Problem) -> Fitted:
         position, self._count = self._count, self._count + 1
-        place = f"{self._above}{sub_problem_label(self.step, problem, position)} -> "
+        label = _label(self.step, problem, position)
+        place = f"{self._above}{label} -> "
         fitted = _fit(step, problem, self._leaves, child_seed(self._seed, position), place)
         if problem.keep:
             self.children.append(fitted)
+            self.labels.append(label)
         return fitted
 
     def repeat(self, problem: Problem, model: Fitted) -> Fitted:
         if problem.keep:
             self.children.append(model)
+            self.labels.append(self.labels[-1])
         return model
 
     def before_answering(self) -> None:

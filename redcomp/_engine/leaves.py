@@ -14,7 +14,6 @@ from scipy import sparse
 from .._introspection import weight_arguments
 from .._language.checks import weight_mend
 from .._language.steps import LearnerStep, Step
-from .._limits import MODELS
 from .._registry import installed
 from ..plugin import Array, Problem
 from .batch import LeafBatch
@@ -22,6 +21,7 @@ from .blocks import ConstantBlock
 from .fitted import Leaf
 from .ordinary import Job
 from .progress import ProgressBar
+from .size import ModelCount
 from .warning_log import WarningLog
 from .workers import Workers
 
@@ -42,7 +42,7 @@ class LeafFitter:
         self._batches: dict[tuple[LearnerStep, int], list[tuple[Leaf, Job]]] = defaultdict(list)
         self._sources: dict[int, Any] = {}
         self._counted: set[int] = set()
-        self._n_fitted = 0
+        self.count = ModelCount()
         self._n_leaves = self._n_bytes = 0
         self._min_rows = functools.cache(lambda step: step.learner.min_rows(step.estimator))
         self._takes_weights = functools.cache(lambda step: bool(weight_arguments(step.estimator)))
@@ -85,11 +85,7 @@ class LeafFitter:
         return leaf
 
     def flush(self) -> None:
-        self._n_fitted += self._n_leaves
-        if self._n_fitted > MODELS.value:  # stages that multiply each other, or that declare no count
-            raise ValueError(
-                f"this pipeline trains {self._n_fitted:,} models or more, and {MODELS}; use fewer stages"
-            )
+        self.count.add(self._n_leaves)
         self._progress.expect(self._n_leaves)
         for (step, source_id), batch in self._batches.items():
             X, jobs = self._sources[source_id], [job for _, job in batch]

@@ -20,7 +20,11 @@ _FEWEST_ROWS = 256  # below this, the cost of a call to a learner outweighs that
 
 
 def predict_in_chunks(
-    root: Fitted, features: Features, want: Want, decode: Callable[[Any], Any], n_jobs: int | None = None
+    root: Fitted,
+    features: Features,
+    want: Want,
+    decode: Callable[[Any], Any] = lambda values: values,
+    n_jobs: int | None = None,
 ) -> Any:
     """The decoded answers. Each chunk is decoded at once, so that sparse output is never dense as a whole."""
     with off_the_cluster():

@@ -1,29 +1,62 @@
-"""Refuses a problem that would take too many models, before any of them is made."""
+"""Refuses a fit that would take too many models, if possible before any of them is made."""
 
 from __future__ import annotations
 
+import math
+from collections.abc import Iterator
+
 from .._language import PipelineError, resolve
-from .._language.claims import claims_of
-from .._language.steps import StageStep
-from .._limits import MODELS
-
-_FEW_CLASSES = 64  # with no more, asking a stage costs more time than it could save
-
-
-def check_size(step: StageStep, n_classes: int) -> None:
-    count = claims_of(step, n_classes, {}).models if n_classes > _FEW_CLASSES else None
-    if isinstance(count, int | float) and count > MODELS.value:
-        raise ValueError(
-            f"{step.name} would train {count:,.0f} models for {n_classes:,} classes, and {MODELS}. "
-            f"Check that the target is not a column of ids{_cheaper_route(step, n_classes)}"
-        )
+from .._language.claims import claims_of, pooled_steps
+from .._language.steps import LearnerStep, StageStep, Step
+from ..plugin._formula import show
+from ..plugin._limits import MODELS
 
 
-def _cheaper_route(step: StageStep, n_classes: int) -> str:
-    try:
-        plan = resolve(f"{step.kind_name} -> {step.kind.defaults[0]}")
-    except (IndexError, PipelineError):
-        return ""
-    count = plan.guarantee(n_classes).models
-    fits = isinstance(count, int | float) and count <= MODELS.value
-    return f"; if it is not, {plan._top.name} trains only {count:,.0f}" if fits else ""
+class ModelCount:
+    """The models of one fit."""
+
+    def __init__(self) -> None:
+        self._fitted = 0
+        self._foreseen: set[tuple[Step, int]] = set()
+
+    def foresee(self, step: StageStep, n_classes: int) -> None:
+        if (step, n_classes) in self._foreseen:
+            return
+        self._foreseen.add((step, n_classes))
+        if (count := _declared(step, n_classes)) > MODELS.value:
+            classes = f" for {n_classes:,} classes" if n_classes > 2 else ""
+            mend = next(_cheaper_routes(step, n_classes), "use fewer stages or smaller counts")
+            raise ValueError(
+                f"{step.own_text()} and the steps below it would train {show(count)} models{classes}, "
+                f"and {MODELS}; {mend}"
+            )
+
+    def add(self, n_models: int) -> None:
+        """For stages that declare no count, or whose sub-problems' sizes only the data can tell."""
+        self._fitted += n_models
+        if self._fitted > MODELS.value:
+            raise ValueError(
+                f"this pipeline trains {self._fitted:,} models or more, and {MODELS}; use fewer stages"
+            )
+
+
+def _declared(step: Step, n_classes: int | None) -> float:
+    """The count that the stages declare, as far down as the number of classes is sure."""
+    n_classes = step.kind.fixed_classes or n_classes
+    if isinstance(step, LearnerStep) or n_classes in (None, 1):
+        return 1
+    claims = claims_of(step, n_classes, {})
+    if not isinstance(claims.models, int | float):
+        return 1
+    below = n_classes if claims.classes is None else None
+    return claims.models * math.fsum(_declared(child, below) for child in pooled_steps(step))
+
+
+def _cheaper_routes(step: StageStep, n_classes: int) -> Iterator[str]:
+    for name in (step.name, *step.kind.defaults[:1]):
+        try:
+            plan = resolve(f"{step.kind_name} -> {name}")
+        except PipelineError:
+            continue
+        if (count := _declared(plan._top, n_classes)) <= MODELS.value:
+            yield f"'{step.kind_name} -> {name}' trains only {show(count)}"

@@ -4,16 +4,15 @@ from __future__ import annotations
 
 from .._introspection import class_weight_tables, input_tags, weight_arguments
 from .._registry import Registry
+from ..plugin._limits import STAGES
 from .errors import Fault, Span, either
 from .routes import Hop, all_hops, needs_weights
 from .steps import LearnerStep, StageStep, Step
 
-_MOST_STAGES = 32  # on one path; resolving and fitting recurse through them
-
 
 def check_depth(stages_above: int, span: Span) -> None:
-    if stages_above >= _MOST_STAGES:
-        raise Fault(f"a pipeline can stack at most {_MOST_STAGES} stages; remove some", span)
+    if stages_above >= STAGES.value:
+        raise Fault(f"this stacks {stages_above + 1} stages or more, and {STAGES}; remove some", span)
 
 
 def check_learner(

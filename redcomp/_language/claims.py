@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Mapping
 from typing import Any
 
@@ -15,6 +16,8 @@ def claims_of(
 ) -> Guarantee:
     try:
         claims: Guarantee | None = step.hook.guarantee(k=k, kind=step.kind, facts=facts, evidence=evidence)
+    except OverflowError:
+        return Guarantee(models=math.inf, note="its counts are too large to state")
     except TypeError:
         if not _has_unknown((k, *facts.values())):
             raise

@@ -9,13 +9,12 @@ from typing import Any
 
 from .._registry import Entry
 from ..plugin import Kind
+from ..plugin._limits import NESTED_LEARNERS
 from .errors import Fault, Span
 from .names import Names
 from .parameters import Given, by_name, check_name
 from .syntax import Call, Node
 from .values import Verbatim, read_value, write_call
-
-_DEEPEST = 8  # learners inside learners; checking far more takes very long
 
 
 def build_estimator(
@@ -57,8 +56,9 @@ def _read(names: Names, parameter: str, node: Node, kind: Kind, depth: int) -> t
 
     @functools.cache  # each is read twice below, which would double with every level of nesting
     def build(call: Call) -> tuple[Any, Verbatim]:
-        if depth >= _DEEPEST:
-            raise Fault("these learners are nested too deeply; use fewer levels", call.span)
+        if depth >= NESTED_LEARNERS.value:
+            message = f"learners are nested {depth + 1} deep or more, and {NESTED_LEARNERS}"
+            raise Fault(f"{message}; use fewer levels", call.span)
         entry = names.entry(call)
         if entry.role != "learner" or not entry.item.solves(type(kind)):
             raise Fault(f"a value or a learner for {kind.name} belongs here", call.span)

@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 import networkx as nx
 
-from .._limits import PATTERN_SIZE
 from .._registry import Entry, installed
+from ..plugin._limits import PATTERN_SIZE
 from .complete import Completion
 from .errors import Fault, PipelineError
 from .names import Names
@@ -17,7 +17,7 @@ from .outline import outline, start_kind
 from .plan import Plan
 from .resolve import resolve
 from .routes import all_hops, hop_for, kind_graph, routes_along
-from .syntax import Call, Group, Node, parse_syntax
+from .syntax import Call, Group, Node, children, parse_syntax
 
 
 class Expansion(NamedTuple):
@@ -135,18 +135,12 @@ def _check_names(names: Names, node: Node) -> None:
 
 def _walk(node: Node) -> Iterator[Node]:
     yield node
-    for child in _children(node):
+    for child in children(node):
         yield from _walk(child)
 
 
-def _children(node: Node) -> list[Node]:
-    if isinstance(node, Call):
-        return [argument.value for argument in node.arguments or ()]
-    return list(node.items) if isinstance(node, Group) else []
-
-
 def _count(node: Node) -> int:
-    counts = [_count(child) for child in _children(node)]
+    counts = [_count(child) for child in children(node)]
     return sum(counts) if isinstance(node, Group) and node.form == "choice" else math.prod(counts)
 
 

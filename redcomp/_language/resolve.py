@@ -11,7 +11,7 @@ from ..plugin import Branch, Kind
 from ..plugin._parameters import BRANCH, BranchSpec
 from . import checks
 from .complete import Completion, Link
-from .errors import Fault, Span
+from .errors import Fault, PipelineError, Span
 from .estimators import build_estimator
 from .names import Names
 from .outline import Outline, Written, outline, start_kind
@@ -45,6 +45,8 @@ def resolve(
         return _Resolver(Names(registry or installed(), learners), params).plan(parse_syntax(text))
     except Fault as fault:
         raise fault.in_text(text) from None
+    except RecursionError:  # the limits on nesting were raised
+        raise PipelineError("this pipeline is too deep for Python; see sys.setrecursionlimit") from None
 
 
 class _Inlet(NamedTuple):

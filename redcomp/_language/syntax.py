@@ -10,7 +10,7 @@ from typing import Any, Literal, TypeAlias
 
 import lark
 
-from .._limits import PIPELINE_LENGTH
+from ..plugin._limits import NESTING, PIPELINE_LENGTH
 from .errors import Fault, Span
 
 
@@ -51,7 +51,6 @@ class Group:
 
 Node: TypeAlias = Call | Quoted | Group
 
-_DEEPEST = 80  # later passes recurse, and must stay well inside Python's limit
 _ESCAPES = {"n": "\n", "t": "\t"}
 _CLOSERS = {"RPAR": ")", "RSQB": "]", "RBRACE": "}"}
 
@@ -111,25 +110,32 @@ def parse_syntax(text: str) -> Node:
         mend = "pass large values, such as a table of costs, through params"
         raise Fault(f"this pipeline has {len(text):,} characters, and {PIPELINE_LENGTH}; {mend}", None)
     try:
+        _check_nesting(text)
         tree: Any = _parser().parse(text)
     except lark.UnexpectedCharacters as error:
         raise _stray_character(text, error.pos_in_stream or 0) from None
     except lark.UnexpectedToken as error:
         raise _stray_token(text, error) from None
     node: Node = tree
-    _check_depth(node)
     return node
 
 
-def _check_depth(top: Node) -> None:
-    level = [top]
-    for _ in range(_DEEPEST):
-        level = [child for node in level for child in _children(node)]
-    if level:
-        raise Fault("the brackets are nested too deeply here; use fewer levels", level[0].span)
+def _check_nesting(text: str) -> None:
+    limit = NESTING.value
+    if sum(map(text.count, "([{")) <= limit:
+        return
+    depth = deepest = 0
+    first_beyond = None
+    for token in _parser().lex(text):
+        depth += (token in ("(", "[", "{")) - (token.type in _CLOSERS)
+        deepest = max(deepest, depth)
+        if depth > limit and first_beyond is None:
+            first_beyond = _span(token)
+    if first_beyond:
+        raise Fault(f"brackets are nested {deepest:,} deep, and {NESTING}; use fewer levels", first_beyond)
 
 
-def _children(node: Node) -> tuple[Node, ...]:
+def children(node: Node) -> tuple[Node, ...]:
     if isinstance(node, Call):
         return tuple(argument.value for argument in node.arguments or ())
     return node.items if isinstance(node, Group) else ()

@@ -75,9 +75,7 @@ def _picture(winner: PreparedModel, rows: Dataset) -> Picture | None:
         winner.preparation.transform(rows.columns), rows.y, rows.weight, rows.metadata
     )
     return model.plan_._kind.picture(
-        problem,
-        rows.y,
-        lambda want: predict_in_chunks(model._root_, problem.features, want, lambda values: values),
+        problem, rows.y, lambda want: predict_in_chunks(model._root_, problem.features, want)
     )
 
 

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from .._limits import MODEL_FILE_BYTES
+from ..plugin._limits import MODEL_FILE_BYTES
 from .trust import trusted_types, type_names
 
 FORMAT = 1
@@ -97,7 +97,9 @@ def _read_member(path: str | os.PathLike[str], name: str) -> bytes:
 
 def _check_unpacked_size(archive: zipfile.ZipFile, path: str | os.PathLike[str]) -> None:
     if (size := sum(member.file_size for member in archive.infolist())) > MODEL_FILE_BYTES.value:
-        raise ValueError(f"{path} unpacks to {size:,} bytes, and {MODEL_FILE_BYTES}")
+        raise ValueError(
+            f"{path} unpacks to {size:,} bytes, and {MODEL_FILE_BYTES}; raise it if you trust the file"
+        )
 
 
 def _damaged(path: str | os.PathLike[str]) -> ValueError:

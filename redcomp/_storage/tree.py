@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Iterator
 from typing import Any
 
@@ -20,7 +21,7 @@ def flatten(root: Fitted, top: Step) -> dict[str, Any]:
     """One row of `models` for each node and leaf, parents first; skops is slow over many small objects.
 
     A node's row is (step, number of children, shape, state), and a leaf's (step, -1, block, place), where
-    all but the counts index the other lists. State -1 is empty.
+    all but the counts index the other lists. State -1 is empty. `labels`, if there, names each node's children.
     """
     step_numbers = {step: number for number, step in enumerate(top.walk())}
     shapes: dict[tuple[Any, ...], int] = {}
@@ -45,6 +46,7 @@ def flatten(root: Fitted, top: Step) -> dict[str, Any]:
         "models": np.array(rows, dtype=np.int64),
         "shapes": [{"classes": np.array(names, dtype=str), "class_costs": costs} for names, costs in shapes],
         "states": states,
+        "labels": json.dumps([model.labels for model in _parents_first(root) if isinstance(model, Node)]),
         "blocks": blocks,
     }
 
@@ -54,6 +56,7 @@ def rebuild(stored: dict[str, Any], top: Step) -> Fitted:
     steps = [by_id[step_id] for step_id in stored["steps"]]
     shapes = [(shape["classes"].tolist(), shape["class_costs"]) for shape in stored["shapes"]]
     rows = iter(stored["models"].tolist())
+    labels = iter(json.loads(stored.get("labels", "[]")))
     blocks: dict[int, Block] = {}
 
     def next_model() -> Fitted:
@@ -62,7 +65,8 @@ def rebuild(stored: dict[str, Any], top: Step) -> Fitted:
         if n_children >= 0:
             assert isinstance(step, StageStep)
             state = stored["states"][second] if second >= 0 else {}
-            return Node(step, state, [next_model() for _ in range(n_children)], *shapes[first])
+            own_labels = next(labels, ())
+            return Node(step, state, [next_model() for _ in range(n_children)], *shapes[first], own_labels)
         if first not in blocks:
             blocks[first] = _rebuild_block(stored["blocks"][first], step)
         leaf = Leaf(step)

@@ -30,10 +30,10 @@ _INSIDES = frozenset(
 )
 
 
-def trusted_types() -> set[str]:
-    """Those, and the estimator classes that the installed learners declare."""
-    declared = (path for entry in installed().with_role("learner") for path in entry.item.estimators.values())
-    return {*_INSIDES, *declared}
+def trusted_types() -> frozenset[str]:
+    """Those, and the types that the installed learners declare."""
+    learners = [entry.item for entry in installed().with_role("learner")]
+    return _INSIDES.union(*((*learner.estimators.values(), *learner.trusted) for learner in learners))
 
 
 def type_names(trusted: Iterable[Any] | str) -> set[str]:

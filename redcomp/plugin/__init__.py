@@ -7,6 +7,7 @@ from ._guarantee import Bound, Evidence, Guarantee
 from ._hooks import hookimpl
 from ._kind import Kind
 from ._learner import Block, EstimatorLearner, Learner, is_linear
+from ._limits import check_table_size
 from ._parameters import Branch, Range, branch, branches
 from ._picture import Picture
 from ._prediction import Model, Models, Prediction, Predictions
@@ -41,6 +42,7 @@ __all__ = [
     "Want",
     "branch",
     "branches",
+    "check_table_size",
     "formula",
     "hookimpl",
     "is_linear",

@@ -117,4 +117,6 @@ def _filled(text: str, arguments: tuple[Number, ...]) -> str:
 def show(number: Number) -> str:
     if isinstance(number, Symbolic):
         return str(number)
+    if abs(number) > 10**300:  # beyond a float
+        return "over 1e+300"
     return f"{int(number):,}" if abs(number) < 1e15 and number == int(number) else f"{number:.4g}"

@@ -25,6 +25,8 @@ class Learner:
 
     estimators: ClassVar[Mapping[str, str]] = {}
     """For each kind, the dotted path of a class. It is imported only when a pipeline uses it."""
+    trusted: ClassVar[tuple[str, ...]] = ()
+    """The full names of the types inside those estimators, which a model file may then hold."""
 
     def solves(self, kind: type[Kind]) -> bool:
         return kind.name in self.estimators
@@ -83,6 +85,10 @@ class Block:
     def to_state(self) -> State | None:
         """Plain data for a model file. With None the object is stored, and its type must be trusted."""
         return None
+
+    def to_estimators(self, unfitted: Any) -> list[Any]:
+        """For users to inspect: each leaf as a fitted estimator, like a clone of `unfitted`."""
+        raise AttributeError("this learner's fused leaves cannot be shown as estimators; fit with fuse=False")
 
     def answer_each(self, features: Features, which: Array, want: Want) -> Array:
         """The answer of leaf `which[i]` for row i."""

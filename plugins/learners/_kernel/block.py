@@ -68,6 +68,22 @@ class KernelBlock(Block):
             setattr(block, name, state[name])
         return block
 
+    def to_estimators(self, unfitted: Any) -> list[Any]:
+        from .machines import FusedSVC, FusedSVR
+
+        (values, terms, bounds), table, parameters = self.coefficients, self._vectors(), unfitted.get_params()
+
+        def leaf(index: int) -> Any:
+            machine = (FusedSVC if self.is_classifier else FusedSVR)(**parameters)
+            own = slice(bounds[index], bounds[index + 1])
+            machine.support_vectors_ = table[self.term_vectors[terms[own]]]
+            machine.dual_coef_, machine.intercept_ = values[None, own].copy(), self.intercepts[[index]]
+            machine.gamma_ = float(self.term_gammas[terms[own]].max(initial=0))
+            machine.n_features_in_ = self.table_shape[1]
+            return machine
+
+        return [leaf(index) for index in range(len(self.intercepts))]
+
     def answer(self, features: Features, which: Array, want: Want) -> Prediction:
         outputs = self._sums(as_double(features.matrix()), which) + self.intercepts[which]
         if not self.is_classifier:

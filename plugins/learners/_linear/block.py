@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import warnings
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,22 @@ class LinearBlock(Block):
 
     def to_state(self) -> State:
         return {"weights": self.weights, "intercepts": self.intercepts, "is_classifier": self.is_classifier}
+
+    def to_estimators(self, unfitted: Any) -> list[Any]:
+        from sklearn.base import clone
+
+        # A fit on two blank rows sets whatever else the class needs in order to predict.
+        with warnings.catch_warnings(action="ignore"):
+            blank = clone(unfitted).fit(np.eye(2, len(self.weights)), [0, 1])
+        vars(blank).pop("n_iter_", None)
+
+        def leaf(weights: Array, intercept: float) -> Any:
+            estimator = copy.copy(blank)
+            estimator.coef_ = weights.reshape(blank.coef_.shape).copy()
+            estimator.intercept_ = np.array([intercept]) if self.is_classifier else intercept
+            return estimator
+
+        return list(map(leaf, self.weights.T, self.intercepts))
 
     def answer(self, features: Features, which: Array, want: Want) -> Prediction:
         is_whole = len(which) == len(self.intercepts) and (which[1:] > which[:-1]).all()

@@ -41,8 +41,8 @@ def test_labelset_costs_finds_the_set_of_least_expected_loss(loss):
 
 
 def test_all_sets_of_many_labels_are_refused():
-    with pytest.raises(ValueError, match="up to 12 labels, but there are 13"):
-        Reduction("labelset_costs(candidates=all)").fit(*labels_data(k=13))
+    with pytest.raises(ValueError, match="120 × 1,073,741,824 cells.*use candidates=seen"):
+        Reduction("labelset_costs(candidates=all)").fit(*labels_data(k=30))
 
 
 @pytest.mark.parametrize("stage", ["rakel(size=2, votes=2)", "labelset_costs(loss=f1)"])

@@ -94,7 +94,7 @@ MISTAKES = {
     "binary -> panel(tree, ridge, soft=true)": "panel needs probabilities, but ridge gives none",
     "binary -> panel(binary(svm, classes=[a, b]))": "only as the first step",
     "island -> ovo": "ovo takes multiclass, but gets island; put ferry before it",
-    "binary -> " + "panel(" * 33 + "svm" + ")" * 33: "at most 32 stages",
+    "binary -> " + "panel(" * 33 + "svm" + ")" * 33: "33 stages or more",
 }
 
 

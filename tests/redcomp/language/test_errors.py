@@ -88,12 +88,12 @@ def test_a_pipeline_must_be_text(text):
 @pytest.mark.parametrize(
     ("text", "mend"),
     [
-        ("binary(classes=" + "[" * 3000 + "]" * 3000 + ")", "nested too deeply"),
-        ("(" * 3000 + "ovo" + " -> ovo)" * 3000, "nested too deeply"),
-        ("binary(" + "BaggingClassifier(estimator=" * 70 + "tree" + ")" * 71, "nested too deeply"),
-        ("f(" * 3000, "ends too early"),
-        ("[" * 3000 + "]" * 2999 + " x", "unexpected 'x'"),
-        ("multiclass" + " -> boosting" * 3000, "at most 32 stages"),
+        ("binary(classes=" + "[" * 3000 + "]" * 3000 + ")", "nested 3,001 deep"),
+        ("(" * 3000 + "ovo" + " -> ovo)" * 3000, "nested 3,000 deep"),
+        ("binary(" + "BaggingClassifier(estimator=" * 30 + "tree" + ")" * 31, "learners are nested 9"),
+        ("f(a," * 30 + "a," * 3000, "ends too early"),
+        ("[" + "[]," * 3000 + "y x", "unexpected 'x'"),
+        ("multiclass" + " -> boosting" * 3000, "33 stages or more"),
     ],
     ids=["lists", "groups", "learners", "unclosed", "stray", "chain"],
 )

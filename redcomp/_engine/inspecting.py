@@ -1,0 +1,34 @@
+"""Shows a fitted tree's leaves as scikit-learn estimators."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+from ..plugin import Block
+from .fitted import Fitted, Leaf
+
+
+def named_estimators(root: Fitted) -> dict[str, Any]:
+    """Each leaf once, in the order of training, under the sub-problems that lead to it."""
+    by_block: dict[Block, list[Any]] = {}
+    names: dict[tuple[Block, int], str] = {}
+    found: dict[str, Any] = {}
+    for path, leaf in _leaves(root, ()):
+        if (leaf.block, leaf.index) in names:
+            continue
+        if leaf.block not in by_block:
+            by_block[leaf.block] = leaf.block.to_estimators(getattr(leaf.step, "estimator", None))
+        name = " -> ".join(path) or leaf.step.name
+        name += f" #{len(found) + 1}" * (name in found)
+        names[leaf.block, leaf.index], found[name] = name, by_block[leaf.block][leaf.index]
+    return found
+
+
+def _leaves(model: Fitted, path: tuple[str, ...]) -> Iterator[tuple[tuple[str, ...], Leaf]]:
+    if isinstance(model, Leaf):
+        yield path, model
+        return
+    for position, child in enumerate(model.children):
+        label = model.labels[position] if model.labels else f"{model.step.name}[#{position + 1}]"
+        yield from _leaves(child, (*path, label))

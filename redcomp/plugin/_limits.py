@@ -1,0 +1,43 @@
+"""Limits that turn a slip into a quick refusal. Each lies above real use, and can be raised."""
+
+from __future__ import annotations
+
+import os
+from typing import NamedTuple
+
+from ._formula import show
+
+
+class Limit(NamedTuple):
+    variable: str
+    default: int
+
+    @property
+    def value(self) -> int:
+        text = os.environ.get(self.variable, str(self.default)).strip().replace("_", "").replace(",", "")
+        if not text.isdecimal():
+            raise ValueError(f"{self.variable} must be a whole number, not {text!r}")
+        return int(text)
+
+    def __str__(self) -> str:
+        return f"the limit is {self.value:,} (the environment variable {self.variable} raises it)"
+
+
+PIPELINE_LENGTH = Limit("REDCOMP_MAX_PIPELINE_LENGTH", 1_000_000)
+# The passes after parsing recurse, so these two stay well inside Python's own limit.
+NESTING = Limit("REDCOMP_MAX_NESTING", 40)
+STAGES = Limit("REDCOMP_MAX_STAGES", 32)
+NESTED_LEARNERS = Limit("REDCOMP_MAX_NESTED_LEARNERS", 8)  # checking far more takes very long
+PATTERN_SIZE = Limit("REDCOMP_MAX_PATTERN_SIZE", 2000)
+MODELS = Limit("REDCOMP_MAX_MODELS", 1_000_000)
+TABLE_BYTES = Limit("REDCOMP_MAX_TABLE_BYTES", 8 * 10**9)
+MODEL_FILE_BYTES = Limit("REDCOMP_MAX_MODEL_FILE_BYTES", 8 * 10**9)
+
+
+def check_table_size(what: str, n_rows: int, n_columns: int, *, instead: str, cell_bytes: int = 8) -> None:
+    """Call this before building a table that grows with the classes. `instead` names a cheaper route."""
+    if (size := int(n_rows) * int(n_columns) * cell_bytes) > TABLE_BYTES.value:
+        raise ValueError(
+            f"{what} would take {show(size)} bytes, as {show(n_rows)} × {show(n_columns)} cells, "
+            f"and {TABLE_BYTES}; {instead}"
+        )
