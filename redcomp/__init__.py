@@ -7,8 +7,8 @@ if TYPE_CHECKING:
     from ._audit import audit
     from ._compare import compare
     from ._estimator import Reduction
-    from ._evaluation import load, save
     from ._language import PipelineError, parse
+    from ._saving import load, save
 
 __all__ = ["PipelineError", "Reduction", "audit", "compare", "load", "parse", "save"]
 
@@ -18,8 +18,8 @@ _HOMES = {
     "Reduction": "._estimator",
     "audit": "._audit",
     "compare": "._compare",
-    "load": "._evaluation",
-    "save": "._evaluation",
+    "load": "._saving",
+    "save": "._saving",
     "parse": "._language",
 }
 

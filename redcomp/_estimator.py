@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import warnings
 from collections.abc import Callable, Mapping
-from typing import Any, ClassVar, Self
+from typing import Any, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -15,12 +15,13 @@ from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from ._engine import fit_stack, named_estimators, predict_in_chunks
+from ._engine import Fitted, LeafFitter, fit_stack, named_estimators, predict_in_chunks
 from ._inputs import as_sliceable, check_metadata, check_rows
 from ._introspection import input_tags
 from ._language import PipelineError, Plan, resolve
 from ._language.plan import same_value
-from ._training import FitStack, plan_for_fit, train
+from ._language.steps import Step
+from ._training import plan_for_fit, train
 from .plugin import Prediction, Problem, Want
 from .plugin._features import count_rows
 
@@ -81,7 +82,6 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
     """
 
     __module__ = "redcomp"
-    _fit_stack: ClassVar[FitStack] = staticmethod(fit_stack)
 
     def __init__(
         self,
@@ -134,6 +134,11 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
     def score_samples(self, X: Any) -> Any:
         """How normal each row is. `decision_function` is this less `offset_`."""
         return self.decision_function(X) + self.offset_
+
+    @available_if(is_outlier_detector)  # type: ignore[untyped-decorator]
+    def fit_predict(self, X: Any, y: Any = None, **metadata: Any) -> Any:
+        """Fit, then judge the training rows. A model may reject fewer of its own rows than of fresh ones."""
+        return self.fit(X, y, **metadata).predict(X)
 
     def score(self, X: Any, y: Any = None, sample_weight: Any = None, **metadata: Any) -> float:
         """The first kind's main metric, such as accuracy. A loss is negated, so higher is always better."""
@@ -222,10 +227,13 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
         seed = int(check_random_state(self.random_state).randint(np.iinfo(np.int32).max))
         running = {"n_jobs": self.n_jobs, "fuse": self.fuse, "verbose": bool(self.verbose)}
         self._root_, self._encoding_ = train(
-            self.plan_, X, y, weight, metadata, seed=seed, fit=type(self)._fit_stack, **running
+            self.plan_, X, y, weight, metadata, seed=seed, fit=self._fit_stack, **running
         )
         for name, value in kind.attributes(self._encoding_).items():
             setattr(self, name, value)
+
+    def _fit_stack(self, top: Step, problem: Problem, leaves: LeafFitter, seed: int) -> Fitted:
+        return fit_stack(top, problem, leaves, seed)
 
     def _forget(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_")]:

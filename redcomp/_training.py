@@ -12,8 +12,6 @@ from ._language.parameters import value_fields
 from ._language.steps import LearnerStep, Step
 from .plugin import Array, Problem, State, Want
 
-FitStack = Callable[[Step, Problem, LeafFitter, int], Fitted]
-
 
 def plan_for_fit(pipeline: str, learners: Any, params: Any, metadata: dict[str, Any]) -> Plan:
     """Keywords of `fit` that are parameters of the first kind move from `metadata` into the plan."""
@@ -31,7 +29,7 @@ def train(
     metadata: Mapping[str, Any],
     *,
     seed: int,
-    fit: FitStack,
+    fit: Callable[[Step, Problem, LeafFitter, int], Fitted],
     **running: Any,
 ) -> tuple[Fitted, State]:
     """The fitted tree and the kind's encoding. `running` holds the arguments of `LeafFitter`."""

@@ -1,4 +1,4 @@
-"""Guarantees in words, for every place that shows them."""
+"""Figures and guarantees in words, for every place that shows them."""
 
 from __future__ import annotations
 
@@ -11,6 +11,10 @@ if TYPE_CHECKING:
     from .plugin import Bound
 
 CONSISTENCY = {True: "consistent", False: "not consistent", None: "consistency unknown"}
+
+
+def figure(value: float | None) -> str:
+    return "none" if value is None else f"{value:,.1f}" if abs(value) >= 1000 else f"{value:#.4g}"
 
 
 def regret_formula(bound: Bound) -> str:

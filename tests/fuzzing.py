@@ -17,50 +17,20 @@ from redcomp._files.libsvm import read_libsvm
 from redcomp._language.parameters import value_fields
 from redcomp._registry import installed
 
-VALUES = [
-    *[
-        "0",
-        "1",
-        "2",
-        "-1",
-        "0.5",
-        "1e400",
-        "-inf",
-        "nan",
-        "007",
-        "1_0",
-        "true",
-        "NONE",
-        "random",
-        "hamming",
-        "svm",
-        "tree()",
-        "[]",
-        "()",
-        "{}",
-        "*",
-        "{1,2}",
-        "{a:1}",
-        "é",
-    ],
-    *[
-        "[1, 2]",
-        "[[0, 1], [1, 0]]",
-        "[[1], []]",
-        "[0.1, 0.9]",
-        "(1,)",
-        "''",
-        '"a\\"b"',
-        "ovo -> svm",
-        "9" * 400,
-    ],
-]
+WORDS = "0 1 2 -1 0.5 1e400 -inf nan 007 1_0 true NONE random hamming svm tree() [] () {} * {1,2} {a:1} é"
+VALUES = [*WORDS.split(), "(1,)", "''", "[1, 2]", "[[0, 1], [1, 0]]", "[[1], []]", "[0.1, 0.9]"]
+VALUES += ['"a\\"b"', "ovo -> svm", "9" * 400]
 MARKS = [*"()[]{},:=*#'\"\\ \n\t-_.>→\0\ufeff²٣", "->"]
+ARFF = """@relation 'a: -C 1'
+@attribute y {1,0}
+@attribute 'b c' numeric
+@attribute d date
+@data
+1,2.5,?
+{0 0, 1 3} % note
+"""
 FILES = {
-    lambda text, name: read_arff(
-        text, SimpleNamespace(name=name), False
-    ): "@relation 'a: -C 1'\n@attribute y {1,0}\n@attribute 'b c' numeric\n@attribute d date\n@data\n"
-    "1,2.5,?\n{0 0, 1 3} % note\n",
+    lambda text, name: read_arff(text, SimpleNamespace(name=name, path=None, facts=[]), True): ARFF,
     read_conll: "The DT B\n# SYM I\n\nDogs NNS B\n",
     read_conllu: "# note\n1-2\tdon't" + "\t_" * 8 + "\n1\tdo" + "\tX" * 8 + "\n\n",
     read_libsvm: "1,2 qid:3 1:0.5 7:1 # note\n-1 qid:3 2:1e3\n",

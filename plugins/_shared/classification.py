@@ -11,7 +11,8 @@ import numpy as np
 from redcomp.plugin import Array, Guarantee, Kind, Number, Prediction, Problem, State
 
 from .bounds import plurality_guarantee
-from .labels import as_labels, codes, distinct, like
+from .columns import one_column
+from .labels import as_labels, check_alike, codes, distinct, like
 
 
 def classifier_offers(estimator: Any) -> frozenset[str]:
@@ -69,9 +70,7 @@ class Classification(Kind):
         return stratified_folds(codes(labels, distinct(labels)), n_folds, seed)
 
     def read_targets(self, columns: Any) -> Any:
-        if columns.shape[1] != 1:
-            raise ValueError(f"{self.name} takes one target column, but got {columns.shape[1]}")
-        return columns.iloc[:, 0].to_numpy(dtype=object)
+        return one_column(columns, self.name)[0]
 
     def metrics(
         self,
@@ -82,11 +81,7 @@ class Classification(Kind):
         metadata: Mapping[str, Any],
     ) -> dict[str, float]:
         labels, classes = as_labels(y), encoding["classes"]
-        if isinstance(labels[0], str) != isinstance(classes[0], str):
-            raise ValueError(
-                f"y has labels such as {labels[:1].tolist()[0]!r}, but the classes are such as "
-                f"{classes[:1].tolist()[0]!r}; make both text or both numbers"
-            )
+        check_alike(labels, classes, "y")
         truth = codes(labels, classes)
         chosen = codes(predicted.labels, classes)
         weight = np.ones(len(labels)) if weight is None else weight

@@ -105,6 +105,15 @@ def column_names(table: Any) -> list[Any] | None:
     return list(table.columns) if hasattr(table, "columns") else None
 
 
+def check_alike(given: Array, known: Array, what: str) -> None:
+    """Text never equals a number, so every answer would count as wrong."""
+    if isinstance(given[0], str) != isinstance(known[0], str):
+        raise ValueError(
+            f"{what} has values such as {given[:1].tolist()[0]!r}, but training had such as "
+            f"{known[:1].tolist()[0]!r}; make both text or both numbers"
+        )
+
+
 def as_costs(values: Any, what: str) -> Array:
     costs = np.asarray(values, dtype=np.float64)
     if len(bad := np.argwhere(~np.isfinite(costs) | (costs < 0))):

@@ -9,11 +9,12 @@ from redcomp.plugin import Array, Problem
 IN_UNITS_OF_RANGE = "for targets within the training range, which counts as 1"
 
 
-def place_levels(problem: Problem, n_cells: int) -> Array:
+def place_levels(problem: Problem, n_cells: int, *, fine_tails: bool = False) -> Array:
     """The edges of `n_cells` cells over the targets' range, or one level if all targets are equal.
 
     Half of the cells come from quantiles, so they are narrow where rows are many. The rest split the
-    widest, so that a long tail has none wider than 2/n_cells of the range.
+    widest, so that a long tail has none wider than 2/n_cells of the range. `fine_tails` moves the
+    quantiles outwards, or one outlier would leave the last sixteenth of the rows in a single cell.
     """
     importance = problem.importance
     y, weight = problem.y[importance > 0], importance[importance > 0]
@@ -21,7 +22,9 @@ def place_levels(problem: Problem, n_cells: int) -> Array:
     if len(anchors) == 1:
         return anchors
     if len(anchors) > n_quantiles + 1:
-        inner = np.quantile(y, np.arange(1, n_quantiles) / n_quantiles, weights=weight, method="inverted_cdf")
+        shares = np.arange(1, n_quantiles) / n_quantiles
+        shares = np.sin(np.pi * shares / 2) ** 2 if fine_tails else shares
+        inner = np.quantile(y, shares, weights=weight, method="inverted_cdf")
         anchors = np.unique([anchors[0], *inner, anchors[-1]])
     gaps = np.diff(anchors)
     pieces = np.ones(len(gaps), dtype=np.intp)

@@ -45,7 +45,7 @@ class Asymmetric(Binary):
     def learn_encoding(self, y: Any, weight: Array | None) -> State:
         encoding = super().learn_encoding(y, weight)
         classes = encoding["classes"]
-        position = 1 if self.positive is None else codes(like([self.positive], classes), classes)[0]
+        position = self._positive(classes)
         if position < 0 and len(classes) == 2:
             raise ValueError(f"positive={self.positive!r} is not one of the classes, {classes.tolist()}")
         costs = [float(self.fp or 1), float(self.fn or 1)]
@@ -109,6 +109,9 @@ class Asymmetric(Binary):
     @classmethod
     def solved_by(cls, estimator: Any) -> bool:
         return False
+
+    def _positive(self, classes: Array) -> int:
+        return 1 if self.positive is None else int(codes(like([self.positive], classes), classes)[0])
 
     def _row_costs(self, metadata: Mapping[str, Any]) -> Array | None:
         if metadata.get("cost") is None:

@@ -9,20 +9,12 @@ import numpy as np
 
 from redcomp.plugin import Array
 
+from .._shared.columns import finite_numbers
 from .._shared.labels import codes, distinct, like
 
 
 def as_numbers(values: Any, what: str, row_names: Sequence[Any] | None = None) -> Array:
-    import pandas as pd
-
-    cells = _column(values, what)
-    if cells.dtype.kind in "cmM":
-        raise ValueError(f"{what} must hold real numbers, not {cells.dtype}")
-    numbers: Array = pd.to_numeric(cells, errors="coerce").astype(np.float64)
-    if len(bad := np.flatnonzero(~np.isfinite(numbers))):
-        row = bad[0] if row_names is None else row_names[bad[0]]
-        raise ValueError(f"{what} must hold finite numbers, but row {row} has {cells.tolist()[bad[0]]!r}")
-    return numbers
+    return finite_numbers(_column(values, what), "bandit takes finite numbers", what, row_names)
 
 
 def read_propensities(metadata: Mapping[str, Any]) -> Array:

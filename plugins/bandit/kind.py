@@ -21,13 +21,14 @@ from redcomp.plugin import (
 
 from .._shared import pictures
 from .._shared.classification import stratified_folds
-from .._shared.labels import codes, distinct, names
+from .._shared.columns import one_column
+from .._shared.labels import check_alike, codes, distinct, names
 from ..costsensitive.kind import CostSensitive
 from ._inputs import as_numbers, find_actions, read_actions, read_propensities
 from ._log import MIDDLE, Log, estimated_costs
 
 _CHOICE = CostSensitive()  # a policy answers just as a cost-sensitive model does
-_REWARDS = "y, the rewards,"
+_REWARDS = "y (the rewards)"
 
 
 @dataclass(frozen=True)
@@ -116,9 +117,7 @@ class Bandit(Kind):
         return stratified_folds(codes(logged, distinct(logged)), n_folds, seed)
 
     def read_targets(self, columns: Any) -> Any:
-        if columns.shape[1] != 1:
-            raise ValueError(f"{self.name} takes one target column, the reward, but got {columns.shape[1]}")
-        return as_numbers(columns, f"the column {columns.columns[0]!r}", columns.index)
+        return as_numbers(*one_column(columns, self.name), columns.index)
 
     def complete(self, prediction: Prediction, want: Want, n_classes: int) -> None:
         _CHOICE.complete(prediction, want, n_classes)
@@ -145,11 +144,7 @@ class Bandit(Kind):
         return rewards, {"action": action, "propensity": rng.uniform(0.1, 1, n_rows)}
 
     def _logged(self, metadata: Mapping[str, Any], encoding: State) -> Array:
-        logged, known = read_actions(metadata), encoding["classes"]
-        if isinstance(logged[0], str) != isinstance(known[0], str):
-            raise ValueError(
-                f"action has values such as {logged[:1].tolist()[0]!r}, but training had such as "
-                f"{known[:1].tolist()[0]!r}; make both text or both numbers"
-            )
+        logged = read_actions(metadata)
+        check_alike(logged, encoding["classes"], "action")
         find_actions(logged, self.actions)
         return logged

@@ -65,13 +65,25 @@ class Binary(Classification):
         weight: Array | None,
         metadata: Mapping[str, Any],
     ) -> dict[str, float]:
-        from sklearn.metrics import roc_auc_score
+        from sklearn.metrics import average_precision_score, precision_recall_fscore_support, roc_auc_score
 
         results = super().metrics(y, predicted, encoding, weight, metadata)
-        is_second = codes(as_labels(y), encoding["classes"]) == 1
-        if predicted.scores is not None and 0 < is_second.sum() < len(is_second):
-            results["roc_auc"] = float(roc_auc_score(is_second, predicted.scores, sample_weight=weight))
+        classes, positive = encoding["classes"], self._positive(encoding["classes"])
+        truth, said = (codes(labels, classes) == positive for labels in (as_labels(y), predicted.labels))
+        rates = precision_recall_fscore_support(
+            truth, said, labels=[True], sample_weight=weight, zero_division=0
+        )
+        results |= {
+            name: float(rate[0]) for name, rate in zip(("precision", "recall", "f1"), rates, strict=False)
+        }
+        if predicted.scores is not None and 0 < truth.sum() < len(truth):
+            scores = predicted.scores if positive else -predicted.scores
+            results["roc_auc"] = float(roc_auc_score(truth, scores, sample_weight=weight))
+            results["average_precision"] = float(average_precision_score(truth, scores, sample_weight=weight))
         return results
+
+    def _positive(self, classes: Array) -> int:
+        return 1
 
     def adopt(self, problem: Problem) -> None:
         if problem.y.dtype != bool:

@@ -8,7 +8,7 @@ import numpy as np
 
 from redcomp.plugin import Array, State
 
-from ..multioutput import _tables
+from .._shared import tables
 
 Path = tuple[str, ...]
 
@@ -30,8 +30,8 @@ def split(text: str, separator: str) -> Path:
 
 def read(y: Any, separator: str, names: list[Any] | None = None, rows: Any = None) -> Paths:
     """`names` is the order of a frame's columns, and `rows` says what messages call the rows."""
-    if _tables.is_table(y):
-        columns = _tables.columns_of(y, names)
+    if tables.is_table(y):
+        columns = tables.columns_of(y, names)
     elif np.ndim(cells := np.asarray(y, dtype=None if hasattr(y, "dtype") else object)) == 1:
         columns = [cells]
     else:
@@ -40,7 +40,7 @@ def read(y: Any, separator: str, names: list[Any] | None = None, rows: Any = Non
         raise ValueError("hierarchical takes a path for each row, but y has no columns")
     columns = [_with_plain_gaps(column) for column in columns]
     by_row = list(zip(*(column.tolist() for column in columns), strict=True))
-    is_text = len(columns) == 1 and not _tables.is_rows(y)
+    is_text = len(columns) == 1 and not tables.is_rows(y)
     known: dict[Any, tuple[Path, str]] = {}
     for row, given in enumerate(by_row):
         if given not in known:
@@ -53,11 +53,11 @@ def read(y: Any, separator: str, names: list[Any] | None = None, rows: Any = Non
 
 
 def describe(y: Any) -> State:
-    return _tables.describe(y) if _tables.is_table(y) else {"form": "text"}
+    return tables.describe(y) if tables.is_table(y) else {"form": "text"}
 
 
 def assemble(columns: list[Array], form: State) -> Any:
-    return columns[0] if form["form"] == "text" else _tables.assemble(columns, form)
+    return columns[0] if form["form"] == "text" else tables.assemble(columns, form)
 
 
 def _with_plain_gaps(column: Array) -> Array:

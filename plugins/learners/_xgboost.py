@@ -11,8 +11,11 @@ import xgboost
 class XGBClassifier(xgboost.XGBClassifier):  # type: ignore[misc]
     """The original takes only the labels 0 to k-1, with none missing."""
 
+    labels_: Any
+
     def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
-        vars(self).pop("labels_", None)
+        if hasattr(self, "labels_"):
+            del self.labels_
         labels, codes = np.unique(y, return_inverse=True)
         super().fit(X, codes, sample_weight=sample_weight)
         self.labels_ = labels

@@ -1,29 +1,26 @@
 from dataclasses import dataclass
-from typing import Annotated, Literal
 
 import numpy as np
 
 from redcomp.plugin import (
-    Array,
     Guarantee,
     Models,
     Number,
     Prediction,
     Problem,
-    Range,
     Rounds,
-    Stage,
     State,
     Want,
     hookimpl,
 )
 
+from .._shared.chains import Chained
 from ._sets import label_columns
 from .kind import Multilabel
 
 
 @dataclass(frozen=True)
-class Chain(Stage):
+class Chain(Chained):
     """One binary problem per label, which also sees the labels before it in `order`.
 
     It trains on the true earlier labels, or with `train_on=predictions` on the fitted models' answers.
@@ -32,17 +29,13 @@ class Chain(Stage):
     Read, Pfahringer, Holmes and Frank (2009), Classifier chains for multi-label classification.
     """
 
-    order: Literal["given", "random"] | tuple[Annotated[int, Range(0)], ...] = "given"
-    train_on: Literal["truth", "predictions"] = "truth"
-
     name, source, target = "chain", "multilabel", "binary"
     aliases = ("classifier_chain",)
-    adds = ("columns",)
     gives = ("scores", "probabilities")
 
     @hookimpl
     def transform_data(self, problem: Problem, state: State) -> Rounds:
-        order = state.setdefault("order", self._order(problem))
+        order = state.setdefault("order", self.positions(problem))
         truth = problem.y[:, order]
         earlier = truth if self.train_on == "truth" else np.zeros(truth.shape, dtype=bool)
         for j, column in enumerate(label_columns(truth)):
@@ -68,11 +61,3 @@ class Chain(Stage):
         # Scored on true prefixes, one mistake can spoil every later label at no further cost below.
         is_relevance = self.train_on == "predictions" and kind.loss == "hamming"
         return Guarantee.linear(1 if is_relevance else k, consistent=is_relevance, mass=k, models=k)
-
-    def _order(self, problem: Problem) -> Array:
-        k = problem.n_classes
-        if isinstance(self.order, str):
-            return problem.rng.permutation(k) if self.order == "random" else np.arange(k)
-        if sorted(self.order) != list(range(k)):
-            raise ValueError(f"chain's order must list each of the labels 0 to {k - 1} once")
-        return np.array(self.order)

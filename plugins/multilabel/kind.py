@@ -1,5 +1,7 @@
 from __future__ import annotations
 
+import re
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
@@ -117,7 +119,7 @@ class Multilabel(Kind):
         if columns.shape[1] == 1 and (values.isna() & (columns != "")).any(axis=None):
             cells = columns.iloc[:, 0].tolist()
             mark = next((mark for mark in ";|" if any(mark in cell for cell in cells)), ",")
-            return [{label.strip() for label in cell.split(mark)} - {""} for cell in cells]
+            return _split_labels(cells, mark)
         if len(stray := np.argwhere(values.isna().to_numpy())):
             row, column = stray[0]
             where = f"column {columns.columns[column]!r}, row {columns.index[row]}"
@@ -190,6 +192,16 @@ class Multilabel(Kind):
             return marginals - 0.5 if want == "scores" else marginals
         labels: Array = np.reshape(estimator.predict(X), (-1, n_classes)) == 1
         return labels if want == "labels" else labels - 0.5
+
+
+def _split_labels(cells: list[str], mark: str) -> list[set[str]]:
+    sets = [{label.strip() for label in cell.split(mark)} - {""} for cell in cells]
+    labels = set().union(*sets)
+    for label in sorted(labels):
+        if len(parts := re.split(r"\s*[,|]\s*", label)) > 1 and labels.issuperset(parts):
+            warnings.warn(f"{label!r} is read as one label, since {mark!r} separates them here", stacklevel=2)
+            break
+    return sets
 
 
 def _marginals(estimator: Any, X: Any, n_labels: int) -> Array:

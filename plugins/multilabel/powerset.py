@@ -3,7 +3,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from redcomp.plugin import (
-    Bound,
     Evidence,
     Guarantee,
     Number,
@@ -16,6 +15,7 @@ from redcomp.plugin import (
     hookimpl,
 )
 
+from .._shared.bounds import powerset_guarantee
 from ._sets import classes_of, count_sets, distinct_sets, margins_of_labels, set_names
 from .kind import Multilabel
 
@@ -53,13 +53,4 @@ class Powerset(Stage):
         if evidence:
             is_new = classes_of(evidence.problem.y, evidence.state["sets"]) < 0
             outside = np.average(evidence.row_losses * is_new, weights=evidence.problem.importance)
-        is_subset = kind.loss == "subset"
-        return Guarantee(
-            Bound(1, remainder=outside),
-            Bound(1) if is_subset else None,
-            consistent=is_subset,
-            mass=1,
-            models=1,
-            classes=count_sets(k),
-            note="it covers only the label sets seen in training",
-        )
+        return powerset_guarantee(kind.loss == "subset", count_sets(k), outside, "label sets")

@@ -19,11 +19,10 @@ from redcomp.plugin import (
     Want,
 )
 
-from .._shared import pictures
+from .._shared import pictures, tables
 from .._shared.bounds import plurality_guarantee
 from .._shared.classification import stratified_folds, tag_as_classifier
-from .._shared.labels import as_labels, codes, find_classes, names
-from . import _tables
+from .._shared.labels import as_labels, check_alike, codes, find_classes, names
 
 _EXPECTED = "multioutput takes a table with a column of categories for each output"
 
@@ -46,7 +45,7 @@ class Multioutput(Kind):
     default_learner = "logistic"
 
     def learn_encoding(self, y: Any, weight: Array | None) -> State:
-        outputs, form = _outputs(y), _tables.describe(y)
+        outputs, form = _outputs(y), tables.describe(y)
         classes = []
         for name, column in zip(form.get("names") or range(len(outputs)), outputs, strict=True):
             try:
@@ -63,7 +62,7 @@ class Multioutput(Kind):
 
     def decode(self, values: Any, want: Want, encoding: State) -> Any:
         pairs = zip(encoding["classes"], values.T, strict=True)
-        return _tables.assemble([classes[column] for classes, column in pairs], encoding)
+        return tables.assemble([classes[column] for classes, column in pairs], encoding)
 
     def offers(self, below: frozenset[str]) -> frozenset[str]:
         return frozenset({"labels"})
@@ -149,7 +148,7 @@ def _outputs(y: Any, order: list[Any] | None = None) -> list[Array]:
     """The columns of `y`, checked."""
     import pandas as pd
 
-    if not _tables.is_table(y) or not (columns := _tables.columns_of(y, order)):
+    if not tables.is_table(y) or not (columns := tables.columns_of(y, order)):
         shape = y.shape if hasattr(y, "shape") else (len(y),)
         mend = "; for one class in each row, start with multiclass" if len(shape) == 1 else ""
         raise ValueError(f"{_EXPECTED}, but y is a {type(y).__name__} of shape {shape}{mend}")
@@ -164,11 +163,7 @@ def _coded(y: Any, encoding: State) -> Array:
     if len(outputs) != len(known):
         raise ValueError(f"y has {len(outputs)} outputs, but the model has {len(known)}")
     for position, (column, classes) in enumerate(zip(outputs, known, strict=True)):
-        if isinstance(column[0], str) != isinstance(classes[0], str):
-            raise ValueError(
-                f"column {position} of y has values such as {column[:1].tolist()[0]!r}, but the model's "
-                f"are such as {classes[:1].tolist()[0]!r}; make both text or both numbers"
-            )
+        check_alike(column, classes, f"column {position} of y")
     return np.column_stack(list(map(codes, outputs, known)))
 
 

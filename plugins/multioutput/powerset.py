@@ -4,7 +4,6 @@ import numpy as np
 
 from redcomp.plugin import (
     Array,
-    Bound,
     Evidence,
     Guarantee,
     Prediction,
@@ -16,6 +15,7 @@ from redcomp.plugin import (
     hookimpl,
 )
 
+from .._shared.bounds import powerset_guarantee
 from ._outputs import value_name
 from .kind import Multioutput
 
@@ -46,16 +46,7 @@ class Powerset(Stage):
         if evidence:
             is_new = _classes_of(evidence.problem.y, evidence.state["combinations"]) < 0
             outside = np.average(evidence.row_losses * is_new, weights=evidence.problem.importance)
-        is_subset = kind.loss == "subset"
-        return Guarantee(
-            Bound(1, remainder=outside),
-            Bound(1) if is_subset else None,
-            consistent=is_subset,
-            mass=1,
-            models=1,
-            classes=formula("combinations"),
-            note="it covers only the combinations seen in training",
-        )
+        return powerset_guarantee(kind.loss == "subset", formula("combinations"), outside, "combinations")
 
 
 def _classes_of(y: Array, combinations: Array) -> Array:

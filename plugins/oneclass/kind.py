@@ -24,6 +24,7 @@ from redcomp.plugin import (
 )
 
 from .._shared import pictures
+from .._shared.columns import one_column
 from .._shared.scores import complete_yes_no
 from ._labels import normal_rows
 from ._threshold import NO_MODEL, Fit, find_threshold
@@ -92,13 +93,20 @@ class OneClass(Kind):
             for name, rows in (("normal_rejected", normal), ("anomalies_rejected", ~normal))
             if weight[rows].any()
         }
-        if len(shares) < 2 or predicted.scores is None:
+        if y is None or predicted.scores is None:
             return shares
+        if len(shares) < 2:  # `score` must not turn into another metric on such a fold
+            lacking = "anomaly" if "normal_rejected" in shares else "normal row"
+            warnings.warn(f"the labels mark no {lacking}, so roc_auc is not defined", stacklevel=4)
+            return {"roc_auc": np.nan} | shares
         measures = {"roc_auc": roc_auc_score, "average_precision": average_precision_score}
         return {
             name: float(measure(~normal, -predicted.scores, sample_weight=weight))
             for name, measure in measures.items()
         } | shares
+
+    def training_rows(self, y: Any) -> Array | None:
+        return normal_rows(y, self.anomaly)
 
     def folds(
         self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
@@ -113,9 +121,7 @@ class OneClass(Kind):
         return [(np.flatnonzero(normal & (fold != n)), np.flatnonzero(fold == n)) for n in range(n_folds)]
 
     def read_targets(self, columns: Any) -> Any:
-        if columns.shape[1] != 1:
-            raise ValueError(f"{self.name} takes one target column, but got {columns.shape[1]}")
-        labels, what = columns.iloc[:, 0].to_numpy(dtype=object), f"the column {columns.columns[0]!r}"
+        labels, what = one_column(columns, self.name)
         if (
             normal_rows(labels, self.anomaly, what).all()
             and len(set(labels)) > 1

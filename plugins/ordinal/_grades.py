@@ -23,9 +23,10 @@ def values_of(labels: Array) -> Array:
 
 
 def own_order(y: Any) -> list[Any] | None:
-    """The order that an ordered pandas categorical carries."""
-    dtype = getattr(y, "dtype", None)
-    return list(dtype.categories) if dtype is not None and getattr(dtype, "ordered", False) else None
+    """The order that an ordered pandas categorical or a Polars enum carries, alone or in a frame."""
+    dtype = next(iter(y.dtypes), None) if hasattr(y, "columns") else getattr(y, "dtype", None)
+    is_ordered = getattr(dtype, "ordered", type(dtype).__name__ == "Enum")
+    return list(dtype.categories) if dtype is not None and is_ordered else None
 
 
 def find_order(labels: Array, declared: Sequence[Any] | None) -> Array:

@@ -22,6 +22,7 @@ from redcomp.plugin import (
 from .._shared import pictures
 from .._shared.bounds import ceiling
 from .._shared.classification import stratified_folds, tag_as_classifier
+from .._shared.columns import one_column
 from .._shared.labels import as_labels, codes, distinct, like, names
 from .._shared.scores import normalise
 from ._grades import MEND, find_order, own_order, steps, values_of
@@ -97,9 +98,7 @@ class Ordinal(Kind):
         return stratified_folds(codes(labels, distinct(labels)), n_folds, seed)
 
     def read_targets(self, columns: Any) -> Any:
-        if columns.shape[1] != 1:
-            raise ValueError(f"{self.name} takes one target column, but got {columns.shape[1]}")
-        cells = columns.iloc[:, 0].to_numpy(dtype=object)
+        cells, what = one_column(columns, self.name)
         if self.order is None or all(type(grade) in (int, float) for grade in self.order):
             values = values_of(cells)  # so that 5 and 5.0 are one grade
             is_bad = np.isnan(values) if self.order is None else ~np.isin(values, self.order)
@@ -110,7 +109,7 @@ class Ordinal(Kind):
         if is_bad.any():
             row = int(is_bad.argmax())
             fault = f"a number; {MEND}" if self.order is None else f"in order={list(self.order)}"
-            place = f"the column {columns.columns[0]!r} has {cells[row]!r} in row {columns.index[row]}"
+            place = f"{what} has {cells[row]!r} in row {columns.index[row]}"
             raise ValueError(f"{place}, which is not {fault}")
         return cells
 

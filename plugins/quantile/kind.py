@@ -82,6 +82,14 @@ class Quantile(Regression):
     def solved_by(cls, estimator: Any) -> bool:
         return False  # nothing in a regressor's tags says which quantile it aims at, if any
 
+    def estimator_offers(self, estimator: Any) -> frozenset[str]:
+        aim, loss = getattr(estimator, "quantile", None), getattr(estimator, "loss", "quantile")
+        if aim is not None and (aim not in self.shares or loss != "quantile"):
+            raise ValueError(
+                f"it must aim at the kind's quantile; leave out its own, and write {self.name}(q=...)"
+            )
+        return super().estimator_offers(estimator)
+
     def ask_estimator(self, estimator: Any, X: Any, want: Want, n_classes: int) -> Array:
         return self.uncross(np.asarray(estimator.predict(X), dtype=np.float64))
 

@@ -40,7 +40,7 @@ class Quanting(Stage):
         self, problem: Problem, kind: Quantile, state: State, replay: bool
     ) -> Iterator[Problem]:
         if not replay:
-            state["levels"] = place_levels(problem, self.thresholds)
+            state["levels"] = place_levels(problem, self.thresholds, fine_tails=True)
         for q in kind.shares:
             for t, width in cells(state["levels"]):
                 # All rows share the width, so no learner sees it: it weighs this problem against the others.

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -22,6 +23,8 @@ from redcomp.plugin import (
 
 from .._shared import pictures
 from .._shared.classification import stratified_folds
+from .._shared.columns import finite_numbers, one_column
+from .._shared.groups import group_folds, grouped_view, number_groups
 from ._measures import misordered, ndcg, pairwise_accuracy, stakes
 
 
@@ -29,9 +32,12 @@ from ._measures import misordered, ndcg, pairwise_accuracy, stakes
 class Ranking(Kind):
     """A score for each row, so that the more relevant rows of a group come first.
 
+    The groups come from `groups=`, or from the column of X that `group` gives by name or position.
     Inside the stack `y` is the relevance, the labels are the scores, and there are always groups. The loss is
     the gap in relevance, summed over the misordered pairs of each group.
     """
+
+    group: int | str | None = None
 
     name = "ranking"
     defaults: ClassVar[tuple[str, ...]] = ("pairs", "pointwise")
@@ -40,12 +46,19 @@ class Ranking(Kind):
     metadata = predict_metadata = nominal_metadata = ("groups",)
 
     def view(self, X: Any, metadata: Mapping[str, Any]) -> Features:
-        features = Features(X)
-        features.groups = _group_numbers(metadata, features.n_rows)
+        features = grouped_view(X, metadata.get("groups"), self.group)
+        if features.groups is None:
+            features.groups = np.zeros(features.n_rows, dtype=np.intp)
         return features
 
     def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
         return problem.derive(y=_as_relevance(y))
+
+    def calibrate(self, problem: Problem, encoding: State, fit: Any) -> None:
+        sizes = np.bincount(groups_of(problem))
+        encoding["largest_group"] = int(sizes.max()) if len(sizes) > 1 else None
+        if not self.row_masses(problem).any():
+            warnings.warn("no group has two rows of unequal relevance, so no order was learned", stacklevel=5)
 
     def offers(self, below: frozenset[str]) -> frozenset[str]:
         return frozenset({"labels"})
@@ -65,6 +78,12 @@ class Ranking(Kind):
         metadata: Mapping[str, Any],
     ) -> dict[str, float]:
         y = _as_relevance(y)
+        if not metadata["groups"].any() and len(y) > 2 * (encoding.get("largest_group") or np.inf):
+            warnings.warn(
+                f"ranking was fitted on groups, but scores these {len(y):,} rows as one; pass groups= to "
+                "score, or write ranking(group=COL), which model selection needs without metadata routing",
+                stacklevel=4,
+            )
         weight = np.ones(len(y)) if weight is None else weight
         y, scores, groups, weight = (a[weight > 0] for a in (y, predicted.labels, metadata["groups"], weight))
         return {
@@ -75,19 +94,14 @@ class Ranking(Kind):
     def folds(
         self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
     ) -> Iterable[tuple[Array, Array]]:
-        from sklearn.model_selection import GroupKFold
-
         if metadata.get("groups") is None:
             return stratified_folds(_as_relevance(y), n_folds, seed)
-        groups = _group_numbers(metadata, len(y))
-        if (n_groups := groups.max() + 1) < n_folds:
-            raise ValueError(f"folds keep groups whole, so {n_folds} folds need more groups than {n_groups}")
-        return list(GroupKFold(n_folds, shuffle=True, random_state=seed).split(groups, groups=groups))
+        # A fold with nothing relevant has no score, so such groups are spread out.
+        groups = number_groups(metadata["groups"])
+        return group_folds(groups, np.bincount(groups, _as_relevance(y)) > 0, n_folds, seed)
 
     def read_targets(self, columns: Any) -> Any:
-        if columns.shape[1] != 1:
-            raise ValueError(f"{self.name} takes one target column, but got {columns.shape[1]}")
-        return _as_relevance(columns.iloc[:, 0], f"the column {columns.columns[0]!r}", columns.index)
+        return _as_relevance(*one_column(columns, self.name), columns.index)
 
     def adopt(self, problem: Problem) -> None:
         problem.y, problem.classes = problem.y.astype(np.float64, copy=False), ()
@@ -116,35 +130,8 @@ def groups_of(problem: Problem) -> Array:
     return np.zeros(problem.n_rows, dtype=np.intp) if problem.groups is None else problem.groups
 
 
-def _group_numbers(metadata: Mapping[str, Any], n_rows: int) -> Array:
-    import pandas as pd
-
-    if (groups := metadata.get("groups")) is None:
-        return np.zeros(n_rows, dtype=np.intp)
-    if np.shape(groups) != (n_rows,):
-        raise ValueError(
-            f"groups must name the group of each of {n_rows} rows, but has shape {np.shape(groups)}"
-        )
-    numbers: Array = pd.factorize(np.asarray(groups, dtype=object))[0]
-    if (numbers < 0).any():
-        raise ValueError(f"groups has a missing value in row {numbers.argmin()}")
-    return numbers
-
-
 def _as_relevance(y: Any, what: str = "y", row_names: Any = None) -> Array:
-    import pandas as pd
     from sklearn.utils import column_or_1d
 
-    cells = column_or_1d(y, warn=True)
-    if cells.dtype.kind in "mM":
-        raise ValueError(f"{what} holds dates or times, but relevance is a number")
-    relevance: Array = pd.to_numeric(cells, errors="coerce").astype(np.float64)
-    if (is_bad := ~np.isfinite(relevance) | (relevance < 0)).any():
-        row = int(is_bad.argmax())
-        cell = cells[row : row + 1].tolist()[0]
-        found = "a missing value (NaN)" if pd.isna(cell) is True or cell == "" else repr(cell)
-        raise ValueError(
-            f"relevance is a finite number, 0 or more, but {what} has {found} "
-            f"in row {row if row_names is None else row_names[row]}"
-        )
-    return relevance
+    rule = "relevance is a finite number, 0 or more"
+    return finite_numbers(column_or_1d(y, warn=True), rule, what, row_names, least=0)

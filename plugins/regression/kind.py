@@ -9,6 +9,7 @@ import numpy as np
 from redcomp.plugin import Array, Kind, Picture, Prediction, Problem, State, Want
 
 from .._shared import pictures
+from .._shared.columns import finite_numbers, one_column
 
 
 @dataclass(frozen=True)
@@ -55,11 +56,7 @@ class Regression(Kind):
         }
 
     def read_targets(self, columns: Any) -> Any:
-        if columns.shape[1] != 1:
-            raise ValueError(f"{self.name} takes one target column, but got {columns.shape[1]}")
-        return self._finite(
-            columns.iloc[:, 0].to_numpy(), f"the column {columns.columns[0]!r}", columns.index
-        )
+        return self._finite(*one_column(columns, self.name), columns.index)
 
     def adopt(self, problem: Problem) -> None:
         problem.y, problem.classes = problem.y.astype(np.float64, copy=False), ()
@@ -78,27 +75,13 @@ class Regression(Kind):
         from sklearn.utils import column_or_1d
 
         values = np.asarray(y)
-        if values.dtype.kind == "c":
-            raise ValueError("Complex data not supported as targets")
         if values.ndim == 2 and values.shape[1] == 1:
             values = column_or_1d(values, warn=True)
         if values.ndim != 1:
             raise ValueError(
                 f"y should be a 1d array with one number for each row, but has shape {values.shape}"
             )
-        return self._finite(values, "y", range(len(values)))
+        return self._finite(values, "y")
 
-    def _finite(self, values: Array, what: str, row_names: Any) -> Array:
-        import pandas as pd
-
-        if values.dtype.kind in "mM":
-            raise ValueError(f"{what} holds dates or times; turn them into numbers in the unit that you want")
-        is_bad = ~np.isfinite(pd.to_numeric(values, errors="coerce").astype(np.float64))
-        if is_bad.any():
-            row = int(is_bad.argmax())
-            cell = values[row : row + 1].tolist()[0]
-            found = "a missing value (NaN)" if pd.isna(cell) is True or cell == "" else repr(cell)
-            raise ValueError(
-                f"{self.name} takes finite numbers, but {what} has {found} in row {row_names[row]}"
-            )
-        return values.astype(np.float64)
+    def _finite(self, cells: Array, what: str, row_names: Any = None) -> Array:
+        return finite_numbers(cells, f"{self.name} takes finite numbers", what, row_names)

@@ -8,11 +8,10 @@ import numpy as np
 
 from redcomp.plugin import Array, Features, Prediction, State
 
-from .._shared.classification import stratified_folds
+from .._shared.groups import group_folds, grouped_view, number_groups
 from .._shared.labels import as_labels, codes
 from ..multiclass.kind import Multiclass
 from ._chunks import are_bio, chunk_f1
-from ._groups import number_groups, split_off
 
 
 @dataclass(frozen=True)
@@ -31,20 +30,13 @@ class Sequence(Multiclass):
     metadata = predict_metadata = nominal_metadata = ("groups",)
 
     def view(self, X: Any, metadata: Mapping[str, Any]) -> Features:
-        given = metadata.get("groups")
-        if self.group is None:
-            if given is None:
-                raise ValueError(
-                    "sequence must know which rows belong together: pass groups= to fit, predict and score, "
-                    "or write sequence(group=COL) to read them from X; on the command line, give --group COL"
-                )
-            return Features(X, groups=number_groups(given))
-        X, column = split_off(X, self.group)
-        groups = number_groups(column)
-        # Metadata routing also sends here the groups that are meant for a splitter, which may be coarser.
-        if given is not None and len(np.unique([groups, number_groups(given)], axis=1).T) > groups.max() + 1:
-            raise ValueError(f"groups= splits a sequence of sequence(group={self.group}); give just one")
-        return Features(X, groups=groups)
+        features = grouped_view(X, metadata.get("groups"), self.group)
+        if features.groups is None:
+            raise ValueError(
+                "sequence must know which rows belong together: pass groups= to fit, predict and score, "
+                "or write sequence(group=COL) to read them from X; on the command line, give --group COL"
+            )
+        return features
 
     def metrics(
         self,
@@ -74,11 +66,7 @@ class Sequence(Multiclass):
         if metadata.get("groups") is None:
             raise ValueError("folds keep sequences whole, so they need groups= or --group COL")
         groups = number_groups(metadata["groups"])
-        lengths = np.bincount(groups)
-        if len(lengths) < n_folds:
-            raise ValueError(f"cannot split {len(lengths)} sequence(s) into {n_folds} folds")
-        held_out = (np.isin(groups, test) for _, test in stratified_folds(lengths, n_folds, seed))
-        return [(np.flatnonzero(~rows), np.flatnonzero(rows)) for rows in held_out]
+        return group_folds(groups, np.bincount(groups), n_folds, seed)
 
     @property
     def loss_name(self) -> str:

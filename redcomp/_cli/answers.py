@@ -9,11 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.utils import get_tags
 
-from .._evaluation import PreparedModel
 from .._files import Style, read_chunks
+from .._files.columns import read_columns
 from .._files.table import Table
 from .._files.writing import answer_columns
+from .._prepared import PreparedModel
 from ..plugin import Array
 
 _MOST_ROWS = 50_000
@@ -47,12 +49,15 @@ def answer_file(
     width = 1 if prepared.preparation.is_sparse else model.n_features_in_
     n_rows = max(1, min(_MOST_ROWS, _MOST_DENSE_CELLS // width))
     tables = read_chunks(path, style, prepared.columns, rows=n_rows)
-    for rows in _with_whole_groups(_read_rows(prepared, table, keep) for table in tables):
+    settled: dict[str, str] = {}
+    for rows in _with_whole_groups(_read_rows(prepared, table, keep, settled) for table in tables):
         answers = answer_columns(model.predict(rows.X, **rows.metadata), prepared.targets, model.plan_._kind)
         if prepared.spellings:
             answers = answers.astype(object).replace(prepared.spellings)
         if proba:
-            names = [f"p_{prepared.spellings.get(name, name)}" for name in model.classes_]
+            has_label_columns = get_tags(model).target_tags.multi_output and len(prepared.targets) > 1
+            classes: Any = prepared.targets if has_label_columns else model.classes_
+            names = [f"p_{prepared.spellings.get(name, name)}" for name in classes]
             shares = pd.DataFrame(model.predict_proba(rows.X, **rows.metadata), columns=names)
             answers = pd.concat([answers, shares], axis=1)
         while clashes := set(rows.kept) & set(answers):
@@ -60,10 +65,22 @@ def answer_file(
         yield pd.concat([rows.kept.reset_index(drop=True), answers], axis=1)
 
 
-def _read_rows(prepared: PreparedModel, table: Table, keep: Sequence[str]) -> _Rows:
+def _read_rows(prepared: PreparedModel, table: Table, keep: Sequence[str], settled: dict[str, str]) -> _Rows:
+    """`settled` gathers how each column was read in the chunks so far."""
+    columns = read_columns(table, prepared.preparation.schema)
+    for option, found in (
+        ("--dates", columns.schema.date_orders),
+        ("--decimal", columns.schema.decimal_marks),
+    ):
+        for name, spelling in found.items():
+            if spelling and settled.setdefault(name, spelling) != spelling:
+                raise ValueError(
+                    f"{table.source}, column {name!r} was read as {settled[name]!r} before row "
+                    f"{table.text.index[0]}, but as {spelling!r} from there on; give {option}"
+                )
     ids = [table.find(name) for name in prepared.preparation.schema.ids if table.has(name)]
     kept = pd.DataFrame({name: table.column(name) for name in [*ids, *table.select(keep)]}, table.text.index)
-    return _Rows(prepared._features(table), prepared._metadata(table), kept)
+    return _Rows(prepared.preparation.transform(columns), prepared._metadata(table), kept)
 
 
 def _with_whole_groups(chunks: Iterable[_Rows]) -> Iterator[_Rows]:

@@ -4,8 +4,9 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from .._wording import figure
 from . import options
-from .output import figure, print_json, print_table
+from .output import print_json, print_table, printable
 from .scheduler import connected
 from .training import Training, trains
 
@@ -24,8 +25,9 @@ def audit(
 
     Without --test, a fifth of DATA is held out. The exit status is 1 if a bound fails.
     """
-    from .._evaluation import PreparedModel, split_into_folds
+    from .._evaluation import split_into_folds
     from .._language import parse
+    from .._prepared import PreparedModel
 
     plan = parse(pipeline)
     train, held_out = training.read(plan._kind, test)
@@ -59,7 +61,7 @@ def _print_report(found: "Audit") -> None:
             s.stage,
             f"{figure(s.loss)} {s.measure}",
             f"{figure(s.loss_below)} {s.measure_below}",
-            "none" if s.bound is None else figure(s.bound),
+            figure(s.bound),
             {True: "yes", False: "FAILS", None: "unknown"}[s.holds],
         )
         for s in found.stages
@@ -75,4 +77,4 @@ def _print_report(found: "Audit") -> None:
     if shown := found.costliest[:_SUB_PROBLEMS_SHOWN]:
         print(f"\nThe costliest sub-problems, of {len(found.costliest):,} with any loss:")
         for each in shown:
-            print(f"  {each} ({each.share:.1%} of the loss below {each.stage})")
+            print(printable(f"  {each} ({each.share:.1%} of the loss below {each.stage})"))

@@ -2,8 +2,9 @@
 
 from typing import Any
 
+from .._wording import figure
 from . import options
-from .output import figure, print_json, print_table
+from .output import print_json, print_table
 from .scheduler import connected
 from .training import Training, trains
 

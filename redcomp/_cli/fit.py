@@ -20,12 +20,13 @@ def fit(
     as_json: options.Json = False,
 ) -> None:
     """Train a pipeline on all of DATA, and save it with its column preparation."""
-    check_destination(output, training.data)
+    check_destination("-o", output, training.data)
     if output.exists() and not output.is_file():
         raise ValueError(f"cannot write a model to {output}: it is not a regular file")
 
-    from .._evaluation import PreparedModel
     from .._language import parse
+    from .._prepared import PreparedModel
+    from .._saving import save
 
     plan = parse(pipeline)
     train, _ = training.read(plan._kind)
@@ -33,7 +34,7 @@ def fit(
     with connected(training.scheduler):
         fitted = PreparedModel.fit(training.model(pipeline), train, {})
     seconds = time.perf_counter() - start
-    fitted.save(output)
+    save(fitted, output)
     if as_json:
         print_json(
             {

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import json
 import math
+import os
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
@@ -23,21 +25,25 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     for title in header:
         table.add_column(Text(title), overflow="fold")
     for row in rows:
-        table.add_row(*map(Text, row))  # as Text, brackets in a name are not markup
+        table.add_row(*(Text(printable(cell)) for cell in row))  # as Text, brackets in a name are not markup
     # A pipe or file has no width to keep to.
     Console(width=None if sys.stdout.isatty() else 160).print(table)
 
 
-def check_destination(path: Path, *inputs: Path) -> None:
+def printable(text: str) -> str:
+    """A control character in a user's text would otherwise command the terminal."""
+    return re.sub(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]", lambda found: repr(found[0])[1:-1], text)
+
+
+def check_destination(option: str, path: Path, *inputs: Path) -> None:
     """Refuse, before any long work, a file that cannot be written or that the command reads."""
-    if path.is_dir() or not path.resolve().parent.is_dir():
+    folder = path.resolve().parent
+    if path.is_dir() or not folder.is_dir():
         raise ValueError(f"cannot write {path}: {'it is a folder' if path.is_dir() else 'no such folder'}")
+    if not os.access(path if path.exists() and not path.is_file() else folder, os.W_OK):
+        raise ValueError(f"cannot write {path}: its folder is read-only")
     if path.is_file() and any(each.exists() and path.samefile(each) for each in inputs):
-        raise ValueError(f"-o would overwrite {path}, which this command reads; choose another name")
-
-
-def figure(value: float) -> str:
-    return f"{value:,.1f}" if abs(value) >= 1000 else f"{value:#.4g}"
+        raise ValueError(f"{option} would overwrite {path}, which this command reads; choose another name")
 
 
 def first_line(docstring: str | None) -> str:

@@ -33,6 +33,7 @@ def predict(
     format: options.Format = None,
     encoding: options.Encoding = None,
     delimiter: options.Delimiter = None,
+    quote: options.Quote = None,
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
     dates: options.Dates = None,
@@ -40,19 +41,25 @@ def predict(
     """Write a saved model's prediction for each row of DATA, as CSV."""
     output = None if output == Path("-") else output
     if output is not None:
-        check_destination(output, model, data)
+        check_destination("-o", output, model, data)
         if output.suffix.lower() in _NOT_CSV:
             raise ValueError(f"predict writes CSV, but {output} is named as another format; end it in .csv")
 
-    from .._evaluation import PreparedModel
     from .._files import Style
     from .._files.writing import to_csv
+    from .._prepared import PreparedModel
+    from .._saving import load
     from .answers import answer_file
 
-    prepared = PreparedModel.load(model, trust or ())
+    prepared = load(model, trust or ())
+    if not isinstance(prepared, PreparedModel):
+        raise ValueError(
+            f"{model} was saved from Python, so it does not say how to prepare a file's columns; "
+            "use it through redcomp.load, or make a model with `redcomp fit`"
+        )
     if proba and not hasattr(prepared, "predict_proba"):
         raise ValueError(f"'{prepared.model.plan_}' gives no probabilities; leave out --proba")
-    style = Style(format, encoding, delimiter, sheet, decimal, dates)
+    style = Style(format, encoding, delimiter, sheet, decimal, dates, quote)
     with _writing(output) as write:
         for number, frame in enumerate(answer_file(prepared, data, style, keep or (), proba)):
             write(to_csv(frame, header=not number, verbatim=verbatim))

@@ -38,6 +38,7 @@ class Training:
     format: options.Format = None
     encoding: options.Encoding = None
     delimiter: options.Delimiter = None
+    quote: options.Quote = None
     sheet: options.Sheet = None
     decimal: options.Decimal = None
     dates: options.Dates = None
@@ -51,9 +52,10 @@ class Training:
 
     def read(self, kind: "Kind", test: Path | None = None) -> "tuple[Dataset, Dataset | None]":
         """The rows of DATA, and those of the test file if there is one."""
-        from .._evaluation import TrainingSet
         from .._files import Roles, Style, option_for, read_dataset, read_table
 
+        if getattr(kind, "group", None) is not None:  # it would pick a column of the prepared matrix
+            raise ValueError(f"{kind.name}(group=...) is for Python; here, name the column with --group COL")
         metadata = {
             name: column for name in _METADATA if (column := getattr(self, option_for(name))) is not None
         }
@@ -67,18 +69,14 @@ class Training:
             self.text or (),
             self.ids or (),
         )
-        style = Style(self.format, self.encoding, self.delimiter, self.sheet, self.decimal, self.dates)
+        style = Style(
+            self.format, self.encoding, self.delimiter, self.sheet, self.decimal, self.dates, self.quote
+        )
         table = read_table(self.data, style, roles.target)
-        named = ({"groups": table.group} if table.group else {}) | metadata
-        rows = read_dataset(table, roles, kind)
-        train = TrainingSet(
-            **vars(rows),
-            metadata_columns={role: table.find(name) for role, name in named.items()},
-            target_cells=table.column(rows.targets[0]).to_numpy() if len(rows.targets) == 1 else None,
-        )
-        return train, None if test is None else read_dataset(
-            read_table(test, style, train.targets or roles.target), roles, kind, like=train
-        )
+        train = read_dataset(table, roles, kind, targets_come_later=test is not None)
+        if test is None:
+            return train, None
+        return train, read_dataset(read_table(test, style, train.targets or roles.target), roles, kind, train)
 
     def model(self, pipeline: str) -> "Reduction":
         from .._estimator import Reduction

@@ -47,8 +47,7 @@ class Trial(NamedTuple):
 class Constant(Reduction):
     """The baseline: the kind's best answer that ignores the features."""
 
-    @staticmethod
-    def _fit_stack(top: Step, problem: Problem, leaves: LeafFitter, seed: int) -> Fitted:
+    def _fit_stack(self, top: Step, problem: Problem, leaves: LeafFitter, seed: int) -> Fitted:
         top.kind.adopt(problem)
         return leaves.add_constant(top, problem)
 

@@ -33,31 +33,26 @@ class Columns:
 
 
 def read_columns(table: Table, schema: Schema, number_reader: NumberReader | None = None) -> Columns:
-    """The schema's columns, found by name. Ids need not be there."""
+    """The schema's columns, found by name, with a schema that says how this table spells them.
+
+    Ids need not be there.
+    """
     if number_reader is None:
         number_reader = NumberReader(table, [table.find(n) for n in schema.numbers if table.has(n)], schema)
-    return _read(table, schema, number_reader, DateReader(table, schema))
-
-
-def read_training_columns(table: Table, schema: Schema, number_reader: NumberReader) -> Columns:
-    """The same, with a schema that remembers how this table spells its numbers and dates."""
     date_reader = DateReader(table, schema)
-    columns = _read(table, schema, number_reader, date_reader)
+    numbers = _read_all_numbers(table, schema, number_reader, date_reader)
+    categories = np.empty((len(table.text), len(schema.categories)), dtype=object)
+    for position, name in enumerate(schema.categories):
+        categories[:, position] = table.column(table.find(name))
+    texts = tuple(table.column(table.find(name)).to_numpy(dtype=object) for name in schema.texts)
     schema = replace(
         schema,
         decimal_marks=number_reader.decimal_marks,
         thousands_marks=number_reader.thousands_marks,
         date_orders=date_reader.orders,
+        units=number_reader.units,
     )
-    return replace(columns, schema=schema)
-
-
-def _read(table: Table, schema: Schema, number_reader: NumberReader, date_reader: DateReader) -> Columns:
-    categories = np.empty((len(table.text), len(schema.categories)), dtype=object)
-    for position, name in enumerate(schema.categories):
-        categories[:, position] = table.column(table.find(name))
-    texts = tuple(table.column(table.find(name)).to_numpy(dtype=object) for name in schema.texts)
-    return Columns(schema, _read_all_numbers(table, schema, number_reader, date_reader), categories, texts)
+    return Columns(schema, numbers, categories, texts)
 
 
 def _read_all_numbers(

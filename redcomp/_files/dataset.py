@@ -5,18 +5,20 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from itertools import combinations
 from typing import Any
 
+import numpy as np
+
 from ..plugin import Array, Kind
 from ..plugin._features import take_rows
-from .columns import Columns, read_columns, read_training_columns
+from .columns import Columns, read_columns
 from .inference import infer_schema
 from .numbers import NumberReader
 from .schema import Schema
 from .table import Table
-from .targets import read_amounts, read_names, read_targets
+from .targets import read_amounts, read_names, read_targets, respell_as_in_training
 
 
 @dataclass(frozen=True)
@@ -41,30 +43,41 @@ class Dataset:
     y: Any
     weight: Array | None
     metadata: dict[str, Array]
+    metadata_columns: dict[str, str]
+    """The column that each of those came from."""
+    vocabulary: dict[str, Array]
+    """The distinct cells of each column of classes or actions."""
+    spellings: dict[float, str]
+    """How each target was typed, where the kind reads one column as numbers."""
 
     def __len__(self) -> int:
         return len(self.columns.categories)
 
     def take(self, rows: Array) -> Dataset:
-        return Dataset(
-            self.columns.take(rows),
-            self.targets,
-            None if self.y is None else take_rows(self.y, rows),
-            None if self.weight is None else self.weight[rows],
-            {name: values[rows] for name, values in self.metadata.items()},
+        return replace(
+            self,
+            columns=self.columns.take(rows),
+            y=None if self.y is None else take_rows(self.y, rows),
+            weight=None if self.weight is None else self.weight[rows],
+            metadata={name: values[rows] for name, values in self.metadata.items()},
         )
 
 
-def read_dataset(table: Table, roles: Roles, kind: Kind, like: Dataset | None = None) -> Dataset:
+def read_dataset(
+    table: Table, roles: Roles, kind: Kind, like: Dataset | None = None, *, targets_come_later: bool = False
+) -> Dataset:
     """With `like`, the table must have that data set's features and targets, in any order."""
     if unknown := [name for name in roles.metadata if name not in kind.metadata]:
         raise ValueError(f"a pipeline that starts with {kind.name} takes no --{option_for(unknown[0])}")
     if like is not None and like.targets:
         targets = [table.find(name) for name in like.targets]
-    elif kind.supervised or roles.labels or any(map(table.has, roles.target)) or (like and roles.target):
+    elif kind.supervised or roles.labels or any(map(table.has, roles.target)):
         targets = _target_names(table, roles)
-    else:  # targets serve only to score, so the training file need not have them
+    elif roles.target and targets_come_later:  # they serve only to score, so just the test file needs them
         targets = []
+    else:
+        targets = _target_names(table, roles) if roles.target or table.usual_targets else []
+
     per_row = {"groups": table.group} if table.group and "groups" in kind.metadata else {}
     per_row |= dict(roles.metadata) | ({} if roles.weight is None else {"weight": roles.weight})
     per_row = {role: table.find(name) for role, name in per_row.items()}
@@ -75,16 +88,30 @@ def read_dataset(table: Table, roles: Roles, kind: Kind, like: Dataset | None = 
     amount_columns = [name for role, name in per_row.items() if role not in kind.nominal_metadata]
     witnesses = [table.find(name) for name in schema.numbers if table.has(name)]
     numbers = NumberReader(table, witnesses + amount_columns, schema)
-    y = read_targets(numbers, targets, kind) if targets else None
+    for name, known in like.vocabulary.items() if like else ():
+        respell_as_in_training(table, table.find(name), known)
+    y: Any = read_targets(numbers, targets, kind) if targets else None
     amounts = {
         role: read_names(table, name, option_for(role))
         if role in kind.nominal_metadata
         else read_amounts(table, name, option_for(role), numbers)
         for role, name in per_row.items()
     }
-    columns = (read_training_columns if like is None else read_columns)(table, schema, numbers)
+    columns = read_columns(table, schema, numbers)
     weight = amounts.pop("weight", None)
-    return Dataset(columns, targets, y, weight, amounts)
+    is_numeric = isinstance(y, np.ndarray) and y.ndim == 1 and y.dtype.kind in "iuf"
+    named = [name for role, name in per_row.items() if role in kind.nominal_metadata and role != "groups"]
+    named += targets if y is not None and np.asarray(y).dtype == object else []
+    return Dataset(
+        columns,
+        targets,
+        y,
+        weight,
+        amounts,
+        metadata_columns=per_row,
+        vocabulary={name: table.column(name).unique() for name in named},
+        spellings=dict(zip(y.tolist(), table.column(targets[0]), strict=True)) if is_numeric else {},
+    )
 
 
 def option_for(keyword: str) -> str:

@@ -23,6 +23,8 @@ _GAP = r"(?:[-/]|[.,] ?| )"
 _TIME = r"(?:(?:t|,? +)(\d\d?)(:\d\d(?::\d\d(?:\.\d+)?)?) ?([ap]m)? ?(z|utc|[-+]\d\d(?::?\d\d)?)?)?"
 _YEAR_FIRST = re.compile(rf"(\d{{4}})[-/.]{_DAY_OR_MONTH}[-/.](\d\d?){_TIME}")
 _YEAR_LAST = re.compile(rf"{_DAY_OR_MONTH}{_GAP}{_DAY_OR_MONTH}{_GAP}(\d{{4}}|\d\d){_TIME}")
+_WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* ")
+_RUN_TOGETHER = re.compile(r"^(\d\d?)([a-z]{3})(?=\d\d)")  # 17Jul2023
 _CENTURY_TURNS = 69  # as in POSIX
 _SAMPLED = 200
 
@@ -103,7 +105,8 @@ def _proof(readings: dict[str, Array]) -> str | None:
 
 def _as_iso(cell: str, order: str) -> str | None:
     """The cell in ISO 8601's form, if it has the shape of a date. That day need not exist."""
-    cell = cell.lower().replace("\u202f", " ")
+    cell = _WEEKDAY.sub("", cell.lower().replace("\u202f", " "))
+    cell = _RUN_TOGETHER.sub(r"\1 \2 ", cell)
     if parts := _YEAR_FIRST.fullmatch(cell):
         year, month, day, hour, minutes, half, zone = parts.groups()
     elif parts := _YEAR_LAST.fullmatch(cell):

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import csv
+import warnings
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import clevercsv
 
@@ -12,6 +14,7 @@ from .source import Source
 from .table import Table
 
 _DELIMITERS = {",": "commas", ";": "semicolons", "\t": "tabs", "|": "bars"}
+_MEND = "give --quote none"
 _LONGEST_CELL = 2**24  # a whole document may be one cell
 
 
@@ -27,18 +30,27 @@ def read_delimited(
     dialect = clevercsv.Detector().detect(sample, delimiters=[delimiter] if delimiter else list(_DELIMITERS))
     delimiter = delimiter or (dialect and dialect.delimiter) or ","
     source.facts.append(_DELIMITERS.get(delimiter, f"{delimiter!r} between cells"))
-    rows = _rows(lines, delimiter, (dialect and dialect.quotechar) or '"', source.name)
-    return tables_below_header(source, rows, expected, size)
+    # The quote is not guessed: apostrophes in plain text would pass for one, and swallow the rows between.
+    rows = _rows(lines, delimiter, source.style.quote or '"', source.name)
+    for table in tables_below_header(source, rows, expected, size):
+        table.has_semicolons = delimiter == ";"
+        yield table
 
 
 def _rows(lines: Iterator[str], delimiter: str, quote: str, source: str) -> Iterator[Row]:
     csv.field_size_limit(_LONGEST_CELL)
-    reader = csv.reader(lines, delimiter=delimiter, quotechar=quote, skipinitialspace=True, strict=True)
-    line = 1
+    quoting: Any = {"quoting": csv.QUOTE_NONE} if quote.lower() == "none" else {"quotechar": quote}
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True, **quoting)
+    line, has_noted = 1, False
     try:
         for row in reader:
+            if reader.line_num > line and not has_noted and any(delimiter in c and "\n" in c for c in row):
+                has_noted = True
+                note = f"{source}: quotes join rows {line} to {reader.line_num} into one, unless you {_MEND}"
+                warnings.warn(note, stacklevel=2)
             if any(cells := list(map(str.strip, row))):
                 yield line, cells
             line = reader.line_num + 1
     except csv.Error as error:
-        raise ValueError(f"{source}, row {line}: {error}; look for a quote that is not closed") from None
+        mend = f"look for a quote that is not closed, or {_MEND}"
+        raise ValueError(f"{source}, row {line}: {error}; {mend}") from None

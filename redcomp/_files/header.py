@@ -20,6 +20,7 @@ Row = tuple[int, list[str]]
 """A row that is not blank: its number in the file, and its cells."""
 
 HEAD_ROWS = 100
+_TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
 _NUMBER = re.compile(r"[-+]?[\d.,]+")
 
 
@@ -87,11 +88,16 @@ def _table(source: str, header: Row, rows: list[Row]) -> Table:
             if len(cells) < width or any(cells[width:]):
                 raise ValueError(
                     f"{source}, row {line} has {len(cells)} cells, but the header in row {header_line} "
-                    f"names {width}; look for a stray delimiter, a note or a cut line, or give --delimiter"
+                    f"names {width}; look for a stray delimiter, a note or a cut line, or give --delimiter "
+                    "or --quote"
                 )
             del cells[width:]
         if cells == names:
             raise ValueError(f"{source}, row {line} repeats row {header_line}, which must be the only header")
+    word = next(filter(None, rows[-1][1])) if rows else ""
+    if _TOTAL.fullmatch(word) and sum(word in cells for _, cells in rows) == 1:
+        note = f"{source}, row {rows[-1][0]} begins with {word!r}, and is read as data like the rest"
+        warnings.warn(note, stacklevel=2)
     grid = np.array([cells for _, cells in rows], dtype=object).reshape(len(rows), width)
     named = [position for position, name in enumerate(names) if name]
     for position, name in enumerate(names):

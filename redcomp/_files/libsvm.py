@@ -27,6 +27,8 @@ def read_libsvm(text: str, source: str) -> Table:
     """Features are named by their index as written, so files that count from 0 and from 1 both work."""
     lines = enumerate((line.partition("#")[0].strip() for line in io.StringIO(text, newline=None)), start=1)
     rows = {number: match for number, line in lines if line and (match := _LINE.fullmatch(line))}
+    if rows and re.fullmatch(r"\d+ \d+ \d+", rows[first := min(rows)][0]):
+        del rows[first]  # files with very many labels begin with their counts of rows, features and labels
     if not rows:
         raise ValueError(f"{source} has no rows")
     X = _features({number: row["features"] for number, row in rows.items()}, source)

@@ -42,7 +42,11 @@ class NumberReader:
         """The columns whose spelling may settle another's."""
         self.decimal_marks: dict[str, str] = {}
         self.thousands_marks: dict[str, str] = {}
-        self._learned_decimal = table_keys(table, learned.decimal_marks if learned else {})
+        self.units: dict[str, str] = {}
+        marks = table_keys(table, learned.decimal_marks if learned else {})
+        self._learned_decimal = {name: mark for name, mark in marks.items() if mark}
+        self._were_whole = marks.keys() - self._learned_decimal.keys()
+        self._learned_units = table_keys(table, learned.units if learned else {})
         self._learned_thousands = table_keys(table, learned.thousands_marks if learned else {})
         self._proofs: dict[str, str | None] = {}
 
@@ -51,6 +55,11 @@ class NumberReader:
         column = _Column(self.table.column(name))
         plain = self._plain(name, column)
         numbers = column.as_plain if plain is column.cells else _parse_plain(plain)
+        then, now = self._learned_units.get(name), self.units.get(name, "")
+        # A bare amount is in the column's currency, but a bare 5 may mean 5% or 500%.
+        if then and now != then and (now or (then == "%" and (np.abs(numbers) > 1).any())):
+            note = f"column {name!r} was in {then} in training, but here has {now or 'bare numbers'}"
+            warnings.warn(f"{note}; they are not converted", stacklevel=2)
         unread = column.cells[np.isnan(numbers)]
         if len(strays := unread[~is_missing(unread)]):
             raise ValueError(not_a_number(self.table, name, strays))
@@ -66,6 +75,7 @@ class NumberReader:
                 self.decimal_marks[name] = "."
             return column.cells
         if column.is_plain and "." not in column.lines:
+            self.decimal_marks[name] = ""
             return column.cells
         mark = self._decimal_mark(name, column)
         if mark:
@@ -103,7 +113,8 @@ class NumberReader:
                 )
                 warnings.warn(note, stacklevel=2)
             return mark
-        if column.is_plain and "," not in {*shown.values(), *self._learned_decimal.values()}:
+        has_commas = self.table.has_semicolons or "," in {*shown.values(), *self._learned_decimal.values()}
+        if column.is_plain and not has_commas and name not in self._were_whole:
             return "."
         if doubtful := [cell for cell in column.amounts if "." in cell or "," in cell]:
             raise ValueError(
@@ -134,6 +145,8 @@ class NumberReader:
         if len(examples) > 1:
             first, second, *_ = examples.values()
             raise ValueError(f"{self._quote(name, second)}, but an earlier row has {first!r}; use one unit")
+        if examples:
+            (self.units[name],) = examples
 
     def _quote(self, name: str, cell: str) -> str:
         return f"{self.table.place(name, (self.table.column(name) == cell).idxmax())} has {cell!r}"

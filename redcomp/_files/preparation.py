@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +13,7 @@ from scipy import sparse
 from ..plugin import Array, State
 from .columns import Columns
 from .schema import Schema, strings
+from .spelling import respellings
 from .text import Vocabulary
 
 _MAX_DENSE_ONE_HOT_CELLS = 25_000_000  # 200 MB
@@ -77,7 +79,7 @@ class Preparation:
 
     def transform(self, columns: Columns) -> Any:
         numbers = self._numbers(columns.numbers)
-        blocks = [_one_hot(*pair) for pair in zip(columns.categories.T, self.levels, strict=True)]
+        blocks = list(map(_one_hot, self.schema.categories, columns.categories.T, self.levels))
         blocks += [
             each.transform(cells) for each, cells in zip(self.vocabularies, columns.texts, strict=True)
         ]
@@ -125,7 +127,14 @@ def _median(values: Array) -> float:
     return float(np.median(present)) if len(present) else 0.0
 
 
-def _one_hot(cells: Array, levels: list[str]) -> Any:
-    codes = pd.Index(levels, dtype=object).get_indexer(cells)
+def _one_hot(name: str, cells: Array, levels: list[str]) -> Any:
+    index = pd.Index(levels, dtype=object)
+    codes = index.get_indexer(cells)
+    if len(unseen := cells[codes < 0]):
+        known_as = respellings(set(unseen), levels)
+        codes[codes < 0] = index.get_indexer([known_as.get(cell, cell) for cell in unseen])
+    if 2 * (codes < 0).sum() > len(codes):
+        note = f"most cells of column {name!r} hold values that training never saw, which count for nothing"
+        warnings.warn(note, stacklevel=2)
     rows = np.flatnonzero(codes >= 0)
     return sparse.csr_array((np.ones(len(rows)), (rows, codes[rows])), shape=(len(cells), len(levels)))

@@ -48,7 +48,7 @@ def _read(path: Path, style: Style, expected: Sequence[str], rows: int | None) -
         raise ValueError(f"{path} is in a format that is not read; save it as one of {', '.join(FORMATS)}")
     with open_source(Path(path), style) as source:
         form, tables = _tables(source, expected, rows)
-        for option, owner in [("sheet", "xlsx"), ("delimiter", "CSV")]:
+        for option, owner in [("sheet", "xlsx"), ("delimiter", "CSV"), ("quote", "CSV")]:
             if getattr(style, option) and form != owner:  # no error: it may be meant for a second file
                 source.facts.append(f"--{option} does not apply")
         for count, table in enumerate(tables):

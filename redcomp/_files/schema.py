@@ -11,7 +11,7 @@ from ..plugin import Array, State
 
 # These names are keys in model files.
 _LISTS = ("numbers", "categories", "dates", "ids", "texts")
-_MAPPINGS = ("decimal_marks", "thousands_marks", "date_orders")
+_MAPPINGS = ("decimal_marks", "thousands_marks", "date_orders", "units")
 
 
 @dataclass(frozen=True)
@@ -26,8 +26,10 @@ class Schema:
     """Columns that name the rows: never features, and kept beside predictions."""
     texts: list[str] = field(default_factory=list)
     decimal_marks: dict[str, str] = field(default_factory=dict)
+    """Empty for a column of whole numbers."""
     thousands_marks: dict[str, str] = field(default_factory=dict)
     date_orders: dict[str, str] = field(default_factory=dict)
+    units: dict[str, str] = field(default_factory=dict)
 
     @property
     def features(self) -> list[str]:
@@ -45,7 +47,7 @@ class Schema:
     @classmethod
     def from_state(cls, state: State) -> Schema:
         fields = {key: state[key].tolist() for key in _LISTS}
-        for key in _MAPPINGS:
+        for key in state.keys() & _MAPPINGS:
             fields[key] = dict(
                 zip(state[key]["columns"].tolist(), state[key]["values"].tolist(), strict=True)
             )

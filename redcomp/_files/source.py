@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import bz2
+import codecs
 import gzip
 import io
 import lzma
@@ -19,13 +20,13 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-import charset_normalizer
+import chardet
 
 from .style import FORMATS, Style
 
 _HEAD_BYTES = 2**20
 # Among all code pages, a few accents are too little to go by: two parts of one data set would differ.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+_ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
 _COMPRESSIONS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
     "gzip": (rb"\x1f\x8b", gzip.open),
     "bzip2": (rb"BZh\d1AY&SY", bz2.open),
@@ -75,10 +76,8 @@ class Source:
         sample = self.head
         if whole:
             self._stream = io.BytesIO(sample := self._stream.read())
-        elif len(sample) == _HEAD_BYTES and b"\0" not in sample:
-            sample = sample[: max(sample.rfind(b"\n"), sample.rfind(b"\r")) + 1]  # not within a character
         encoding = self.style.encoding or self._detect(sample)
-        self.facts.append(encoding.replace("_", "-"))
+        self.facts.append(encoding)
         text = self._closing.enter_context(io.TextIOWrapper(self._stream, encoding))
         try:
             yield unicodedata.normalize("NFC", text.readline().removeprefix("\ufeff"))
@@ -90,13 +89,13 @@ class Source:
             ) from None
 
     def _detect(self, sample: bytes) -> str:
-        decoded = charset_normalizer.from_bytes(sample, cp_isolation=_ENCODINGS).best()
-        if decoded is None or "\0" in str(decoded):
+        found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample))["encoding"]
+        if found is None:
             raise ValueError(
                 f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252; name another encoding with "
                 f"--encoding, or save it as one of {', '.join(FORMATS)}"
             )
-        return decoded.encoding
+        return "utf-8" if found == "ascii" else codecs.lookup(found).name
 
     def _start(self, stream: IO[bytes]) -> None:
         self.head = stream.read(_HEAD_BYTES)

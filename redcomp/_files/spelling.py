@@ -1,19 +1,36 @@
-"""What numbers and dates share: missing cells, and the rule for a column that can be read in two ways."""
+"""Cells that can be written in several ways, and columns that can be read in two."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from decimal import Decimal
 from typing import Any
 
 from .table import Table
 
 AS_CATEGORIES = "if the column holds categories, name it in --categorical"
+_WHOLE_NUMBER = re.compile(r"[-+]?[0-9]+(?:\.0*)?")
 # Only among numbers and dates. Among words, NA may be Namibia.
 _MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "null"}
 
 
 def is_missing(cells: Any) -> Any:
     return cells.isin([cell for cell in cells.unique() if cell.lower() in _MISSING])
+
+
+def meaning(cell: str) -> Decimal | str:
+    """The same for TRUE and true, for 1, +1 and 1.0, and for straight and curly apostrophes."""
+    return Decimal(cell) if _WHOLE_NUMBER.fullmatch(cell) else cell.casefold().replace("’", "'")
+
+
+def respellings(unseen: Iterable[str], known: Iterable[str]) -> dict[str, str]:
+    """For each unseen cell, the known one that it stands for, if just one has its meaning."""
+    alike: dict[Decimal | str, list[str]] = defaultdict(list)
+    for cell in known:
+        alike[meaning(cell)].append(cell)
+    return {cell: found[0] for cell in unseen if len(found := alike.get(meaning(cell), [])) == 1}
 
 
 def settle(shown: Mapping[str, str], learned: Mapping[str, str], taught: str | None) -> str | None:

@@ -20,6 +20,8 @@ class Style:
     """The decimal mark: "." or ","."""
     dates: str | None = None
     """The order of an ambiguous date: "day-first" or "month-first"."""
+    quote: str | None = None
+    """One character, or "none"."""
 
     def __post_init__(self) -> None:
         self._choose("format", FORMATS)
@@ -30,6 +32,8 @@ class Style:
             if len(delimiter) != 1 or delimiter in '"\r\n':
                 raise ValueError(f"--delimiter takes one character, tab or space, but got {delimiter!r}")
             object.__setattr__(self, "delimiter", delimiter)
+        if self.quote is not None and len(self.quote) != 1 and self.quote.lower() != "none":
+            raise ValueError(f"--quote takes one character or none, but got {self.quote!r}")
         if self.encoding is not None:
             try:
                 io.TextIOWrapper(io.BytesIO(), self.encoding)

@@ -35,6 +35,8 @@ class Table:
     stays_sparse: bool = False
     """Whether learners should get a sparse matrix."""
     omits_zero_columns: bool = False
+    has_semicolons: bool = False
+    """Between its cells, as where the decimal mark is a comma."""
     usual_targets: list[str] = field(default_factory=list)
     """The targets, where the format says which they are."""
     group: str | None = None

@@ -11,6 +11,7 @@ import pandas as pd
 
 from ..plugin import Array, Features, Kind, Problem
 from .numbers import NumberReader, words_among
+from .spelling import meaning, respellings
 from .table import Table
 
 
@@ -30,6 +31,7 @@ def read_targets(numbers: NumberReader, names: Sequence[str], kind: Kind) -> Any
         if _is_numeric(y) and not (plain := _respelled(numbers, names)).equals(cells):
             y = _ask(kind, table, plain)
     if isinstance(y, list):
+        _note_lookalikes({names[0]: pd.Series(sorted(set().union(*y)), dtype=object)})
         return y
     values = np.asarray(y)
     if values.dtype.kind == "f" and values.size == cells.size:
@@ -56,6 +58,18 @@ def read_names(table: Table, name: str, what: str) -> Array:
     _refuse(table, cells, cells == "", f"every row needs its {what}")
     names: Array = cells[name].to_numpy(dtype=object)
     return names
+
+
+def respell_as_in_training(table: Table, name: str, known: Array) -> None:
+    """Another program may have written 1 as 1.0, or TRUE as true."""
+    cells = table.column(name)
+    unseen = set(cells.unique()) - set(known)
+    if unseen and (known_as := respellings(unseen, known)):
+        table.text[name] = cells.replace(known_as)
+        cell = min(known_as)
+        warnings.warn(
+            f"{table.source}, column {name!r}: {cell!r} is read as {known_as[cell]!r}", stacklevel=2
+        )
 
 
 def _ask(kind: Kind, table: Table, cells: Any) -> Any:
@@ -96,8 +110,8 @@ def _accepts(kind: Kind, y: Any) -> bool:
 
 def _note_lookalikes(cells: Any) -> None:
     for name in cells:
-        spellings: dict[str, str] = {}
+        spellings: dict[Any, str] = {}
         for label in cells[name].unique():
-            if (first := spellings.setdefault(label.casefold(), label)) != label:
+            if (first := spellings.setdefault(meaning(label), label)) != label:
                 warnings.warn(f"column {name!r} has {first!r} and {label!r}, which stay apart", stacklevel=2)
                 break

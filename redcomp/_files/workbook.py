@@ -21,11 +21,11 @@ def read_workbook(source: Source, expected: Sequence[str]) -> Iterator[Table]:
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="openpyxl")  # about styles, which do not matter here
-            with closing(_load(source, data_only=True)) as book:
+            with closing(_load(source)) as book:
                 sheet = _choose_sheet(source, book.worksheets, expected)
-                cells = dict(enumerate(sheet.iter_rows(), start=1))
+                cells = dict(enumerate(map(list, sheet.iter_rows()), start=1))
+                _explain_blanks(source, sheet.title, cells)
                 rows = {line: list(map(_text, row)) for line, row in cells.items()}
-            _refuse_uncomputed(source, sheet.title, cells)
     except (zipfile.BadZipFile, KeyError, ParseError) as error:
         raise ValueError(f"{source.name} cannot be read as xlsx: {error}") from None
     source.facts.append(f"sheet {sheet.title!r}")
@@ -42,17 +42,17 @@ def read_workbook(source: Source, expected: Sequence[str]) -> Iterator[Table]:
     yield table
 
 
-def _load(source: Source, data_only: bool) -> Any:
+def _load(source: Source) -> Any:
     import openpyxl
 
-    book = openpyxl.load_workbook(source.seekable(), read_only=True, data_only=data_only)
+    book = openpyxl.load_workbook(source.seekable(), read_only=True, data_only=True)
     for sheet in book.worksheets:
         sheet.reset_dimensions()  # some programs write a wrong size
     return book
 
 
 def _choose_sheet(source: Source, sheets: list[Any], expected: Sequence[str]) -> Any:
-    """The sheet asked for, or else the first visible one that names most of the expected columns."""
+    """The sheet asked for, or else the visible one that names most of the expected columns."""
     if (wanted := source.style.sheet) is not None:
         for sheet in sheets:
             if sheet.title.strip().casefold() == wanted.strip().casefold():
@@ -60,10 +60,12 @@ def _choose_sheet(source: Source, sheets: list[Any], expected: Sequence[str]) ->
         titles = ", ".join(repr(sheet.title) for sheet in sheets)
         raise ValueError(f"{source.name} has no sheet {wanted!r}; its sheets are {titles}")
 
-    def fit(sheet: Any) -> tuple[bool, int]:
+    def fit(sheet: Any) -> tuple[bool, int, int]:
         head = [list(map(as_text, row)) for row in islice(sheet.values, HEAD_ROWS)]
-        named = max((count_named(row, expected) for row in head if any(row)), default=-1)
-        return sheet.sheet_state == "visible", named
+        named = [count_named(row, expected) if any(row) else -1 for row in head] or [-1]
+        # A sheet that describes the columns names them too, but has little below them.
+        below = head[named.index(max(named)) :] if max(named) > 0 else []
+        return sheet.sheet_state == "visible", max(named), sum(bool(cell) for row in below for cell in row)
 
     best = max(sheets, key=fit)
     if len(sheets) > 1:
@@ -83,21 +85,30 @@ def _is_padded(cell: Any) -> bool:
     return isinstance(cell.value, int) and bool(re.fullmatch("00+", cell.number_format))
 
 
-def _refuse_uncomputed(source: Source, title: str, cells: dict[int, Any]) -> None:
-    """A formula that a program wrote and nothing computed would pass for an empty cell."""
-    blank = {
-        cell.coordinate
-        for row in cells.values()
-        for cell in row
+def _explain_blanks(source: Source, title: str, cells: dict[int, list[Any]]) -> None:
+    """Fill in cells that are merged downwards, and refuse a formula that nothing has computed."""
+    blanks = [
+        (line, position)
+        for line, row in cells.items()
+        for position, cell in enumerate(row)
         if cell.value is None and cell.data_type == "n" and hasattr(cell, "coordinate")
-    }
-    if not blank:
+    ]
+    is_ragged = len({len(row) for row in cells.values()}) > 1
+    if not is_ragged and not any(cell.value is None for row in cells.values() for cell in row):
         return
-    with closing(_load(source, data_only=False)) as book:
-        for row in book[title].iter_rows():
-            for cell in row:
-                if cell.data_type == "f" and cell.coordinate in blank:
-                    raise ValueError(
-                        f"{source.name}, cell {cell.coordinate} has a formula with no saved value; "
-                        "open the workbook in a spreadsheet program and save it"
-                    )
+    import openpyxl
+    from openpyxl.cell.read_only import EMPTY_CELL
+
+    sheet = openpyxl.load_workbook(source.seekable())[title]  # the quick way of reading shows neither
+    for line, position in blanks:
+        if (cell := sheet.cell(line, position + 1)).data_type == "f":
+            raise ValueError(
+                f"{source.name}, cell {cell.coordinate} has a formula with no saved value; "
+                "open the workbook in a spreadsheet program and save it"
+            )
+    for merged in sheet.merged_cells.ranges:
+        if merged.min_col == merged.max_col and (top := cells.get(merged.min_row, [])[merged.min_col - 1 :]):
+            for line in range(merged.min_row + 1, merged.max_row + 1):
+                row = cells.get(line, [])
+                row += [EMPTY_CELL] * (merged.min_col - len(row))
+                row[merged.min_col - 1] = top[0]

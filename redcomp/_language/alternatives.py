@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple, get_args, get_origin
+from typing import Any, Literal, NamedTuple
 
 import networkx as nx
 
@@ -13,7 +13,7 @@ from .._registry import Registry, installed
 from ..plugin import Bound
 from .claims import claims_of, facts_below
 from .compose import StackGuarantee
-from .parameters import changed_values, default_of, type_hints, value_fields
+from .parameters import changed_values, default_of, literal_choices, type_hints, value_fields
 from .plan import Plan
 from .resolve import resolve
 from .routes import Hop, all_hops, kind_graph, routes_along
@@ -83,19 +83,13 @@ def _calls(registry: Registry, hop: Hop) -> list[str]:
     stage: type = hop.stage
     hints = type_hints(stage)
     settings = [
-        [{}, *({name: choice} for choice in _choices(hints[name]) if choice != default_of(field))]
+        [{}, *({name: choice} for choice in literal_choices(hints[name]) if choice != default_of(field))]
         for name, field in value_fields(stage).items()
     ]
     return [
         write_call(registry.spelling(hop.entry), {key: value for s in chosen for key, value in s.items()})
         for chosen in itertools.product(*settings)
     ]
-
-
-def _choices(hint: Any) -> list[Any]:
-    if get_origin(hint) is Literal:
-        return list(get_args(hint))
-    return [choice for part in get_args(hint) for choice in _choices(part)]
 
 
 def _quick_guarantee(plan: Plan, n_classes: int | None) -> StackGuarantee | None:

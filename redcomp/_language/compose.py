@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal, NamedTuple
 
+from .._wording import CONSISTENCY, claims_in_words
 from ..plugin import Bound, Guarantee, Number, formula
 from ..plugin._formula import show
 from .claims import claims_of, facts_below, pooled_steps
@@ -33,14 +34,8 @@ class StackGuarantee:
     notes: tuple[str, ...]
 
     def __str__(self) -> str:
-        verdict = {True: "consistent", False: "not consistent", None: "consistency unknown"}[self.consistent]
-        error = f"{self.loss} ≤ {self.error}" if self.error else f"no bound on {self.loss}"
-        regret = "no bound on regret"
-        if self.regret:
-            regret = (
-                f"regret ≤ {self.regret.written_in('r' if self.regret.of == 'labels' else 'brier_regret')}"
-            )
-        return "; ".join([error, regret, verdict, *self.notes])
+        claims = claims_in_words(self.error, self.regret, self.loss)
+        return "; ".join([*claims, CONSISTENCY[self.consistent], *self.notes])
 
 
 class _Composed(NamedTuple):

@@ -108,6 +108,13 @@ def type_hints(cls: type) -> dict[str, Any]:
     return typing.get_type_hints(cls, include_extras=True)
 
 
+def literal_choices(hint: Any) -> list[Any]:
+    """The values that a type lists."""
+    if get_origin(hint) is Literal:
+        return list(get_args(hint))
+    return [choice for part in get_args(hint) for choice in literal_choices(part)]
+
+
 def describe(hint: Any) -> str:
     """What a type allows, in the user's terms."""
     origin, arguments = get_origin(hint), get_args(hint)

@@ -166,10 +166,14 @@ class _Resolver:
         entry, call = learner
         step_id, overridden = self.overrides.next_step(entry)
         estimator, shown = build_estimator(self.names, entry, call, inlet.kind, overridden)
+        try:
+            offers = inlet.kind.estimator_offers(estimator)
+        except ValueError as error:
+            raise Fault(f"{entry.name}: {error}", call.span) from None
         step = LearnerStep(
             **self._identity(step_id, entry, inlet),
             arguments=shown,
-            offers=inlet.kind.estimator_offers(estimator),
+            offers=offers,
             learner=entry.item,
             estimator=estimator,
         )

@@ -11,11 +11,12 @@ from .._audit import Audit
 from .._compare import Standing
 from .._drawing import to_svg
 from .._engine import predict_in_chunks
-from .._evaluation import PreparedModel
 from .._files import Dataset
 from .._language import parse
+from .._prepared import PreparedModel
 from .._storage.archive import replacing
 from .._svg import ACCENT, FAINT, INK, SECOND
+from .._wording import figure
 from ..plugin import Picture
 from .charts import Mark, draw, scatter
 
@@ -86,7 +87,7 @@ def _leaderboard(standings: Sequence[Standing], metric: str, sign: int) -> str:
         )
         if math.isnan(row.score):
             return ["", name, *[""] * 5]
-        score = _figure(sign * row.score) + ("" if math.isnan(row.std) else f" ± {row.std:.2g}")
+        score = figure(sign * row.score) + ("" if math.isnan(row.std) else f" ± {row.std:.2g}")
         times = [
             f"{seconds:.2g} s" if seconds < 10 else f"{seconds:.0f} s"
             for seconds in (row.fit_time, row.predict_time)
@@ -114,10 +115,10 @@ def _colour(row: Standing) -> str:
 def _audit(found: Audit) -> str:
     verdicts = {True: "holds", False: "FAILS", None: "unknown"}
     rows = [
-        ([escape(s.stage), *map(_figure, (s.loss, s.loss_below, s.bound)), verdicts[s.holds]], False)
+        ([escape(s.stage), *map(figure, (s.loss, s.loss_below, s.bound)), verdicts[s.holds]], False)
         for s in found.stages
     ]
-    whole = f"The whole stack: {found.measure} {_figure(found.loss)}, bound {_figure(found.bound)}."
+    whole = f"The whole stack: {found.measure} {figure(found.loss)}, bound {figure(found.bound)}."
     costliest = "".join(f"<li>{escape(str(each))}</li>" for each in found.costliest[:_SUB_PROBLEMS_SHOWN])
     return (
         (_table(["stage", "loss above", "loss below", "bound", ""], rows) if rows else "")
@@ -148,7 +149,3 @@ def _code(words: str) -> str:
 
 def _small(words: str) -> str:
     return f"<small>{escape(words)}</small>" if words else ""
-
-
-def _figure(value: float | None) -> str:
-    return "none" if value is None else f"{value:,.1f}" if abs(value) >= 1000 else f"{value:#.4g}"

@@ -1,6 +1,6 @@
 """Model files."""
 
 from .archive import read_manifest
-from .models import load, load_with_extras, save, save_with_extras
+from .models import read_model, write_model
 
-__all__ = ["load", "load_with_extras", "read_manifest", "save", "save_with_extras"]
+__all__ = ["read_manifest", "read_model", "write_model"]

@@ -1,4 +1,4 @@
-"""`save` and `load`."""
+"""A fitted `Reduction` as a manifest and a state, and back."""
 
 from __future__ import annotations
 
@@ -18,17 +18,7 @@ from .tree import flatten, holds_objects, rebuild
 _INPUT_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
 
 
-def save(model: Any, path: str | os.PathLike[str]) -> None:
-    """Write a fitted `Reduction`, or a `Pipeline` that ends in one. The file appears whole or not at all."""
-    save_with_extras(model, path, {}, {})
-
-
-def load(path: str | os.PathLike[str], trusted: Iterable[Any] = ()) -> Any:
-    """Read a model file. `trusted` names the types, beyond scikit-learn's, that it may hold."""
-    return load_with_extras(path, trusted)[0]
-
-
-def save_with_extras(
+def write_model(
     model: Any, path: str | os.PathLike[str], extras: Mapping[str, Any], manifest: Mapping[str, Any]
 ) -> None:
     """`extras` is plain data to keep beside the model, and `manifest` is added to the file's."""
@@ -59,7 +49,7 @@ def save_with_extras(
     write_archive(path, described | dict(manifest), state)
 
 
-def load_with_extras(path: str | os.PathLike[str], trusted: Iterable[Any] = ()) -> tuple[Any, dict[str, Any]]:
+def read_model(path: str | os.PathLike[str], trusted: Iterable[Any] = ()) -> tuple[Any, dict[str, Any]]:
     manifest = read_manifest(path)
     check_requirements(manifest, path)
     state = read_state(path, trusted)

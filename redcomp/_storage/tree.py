@@ -21,7 +21,8 @@ def flatten(root: Fitted, top: Step) -> dict[str, Any]:
     """One row of `models` for each node and leaf, parents first; skops is slow over many small objects.
 
     A node's row is (step, number of children, shape, state), and a leaf's (step, -1, block, place), where
-    all but the counts index the other lists. State -1 is empty. `labels`, if there, names each node's children.
+    all but the counts index the other lists. State -1 is empty. `labels` is optional, and names each
+    node's children.
     """
     step_numbers = {step: number for number, step in enumerate(top.walk())}
     shapes: dict[tuple[Any, ...], int] = {}
@@ -65,8 +66,8 @@ def rebuild(stored: dict[str, Any], top: Step) -> Fitted:
         if n_children >= 0:
             assert isinstance(step, StageStep)
             state = stored["states"][second] if second >= 0 else {}
-            own_labels = next(labels, ())
-            return Node(step, state, [next_model() for _ in range(n_children)], *shapes[first], own_labels)
+            own_labels, (classes, costs) = next(labels, ()), shapes[first]
+            return Node(step, state, [next_model() for _ in range(n_children)], classes, costs, own_labels)
         if first not in blocks:
             blocks[first] = _rebuild_block(stored["blocks"][first], step)
         leaf = Leaf(step)

@@ -115,7 +115,8 @@ class Kind:
     ) -> dict[str, float]:
         """Score decoded predictions, of which only the labels are sure to be there.
 
-        The first metric is the estimator's `score`, negated if it is in `losses`.
+        The first metric is the estimator's `score`, negated if it is in `losses`. One that is not defined
+        for these rows is NaN, and one named `standard_error` is pooled over folds as such.
         """
         raise NotImplementedError(f"the kind {self.name} defines no metrics")
 
@@ -134,6 +135,10 @@ class Kind:
         from sklearn.model_selection import KFold
 
         return list(KFold(n_folds, shuffle=True, random_state=seed).split(y))
+
+    def training_rows(self, y: Any) -> Array | None:
+        """A mask of the rows of a file that may be trained on, if its targets rule some out."""
+        return None
 
     def read_targets(self, columns: Any) -> Any:
         """Turn a file's target columns, a pandas frame of text as typed, into what `fit` takes."""
@@ -201,7 +206,7 @@ class Kind:
         return False
 
     def estimator_offers(self, estimator: Any) -> frozenset[str]:
-        """What such an estimator can answer with."""
+        """What such an estimator can answer with. A ValueError refuses its parameters."""
         return frozenset({"labels"})
 
     def translate_class_weight(self, class_weight: Mapping[Any, float], encoding: State) -> dict[Any, float]:

@@ -16,7 +16,7 @@ class Stage:
     """A reduction from one kind to another.
 
     A subclass is a frozen dataclass whose fields are its parameters. It implements the hooks
-    `transform_data`, `transform_prediction` and `guarantee` (see `redcomp.plugin._hooks.StageHooks`), and may
+    `transform_data`, `transform_prediction` and `guarantee`, and may
     raise ValueError from `__post_init__` to refuse a combination of parameters.
     """
 
@@ -36,7 +36,10 @@ class Stage:
     """True if every sub-problem goes to a pipeline among its parameters, so that no step can follow."""
 
     adds: ClassVar[tuple[str, ...]] = ()
-    """What it puts on sub-problems: "costs", "class_costs" or "columns"."""
+    """What it puts on sub-problems: "costs", "class_costs" or "columns".
+
+    Routes are chosen by the class's value. An instance may set its own, which the checks then use.
+    """
 
     removes: ClassVar[tuple[str, ...]] = ()
     """What it takes off them: "costs" (with weights) or "class_costs"."""

@@ -6,11 +6,11 @@ import contextlib
 import dataclasses
 import itertools
 from collections.abc import Iterator
-from types import SimpleNamespace, UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from types import SimpleNamespace
+from typing import Any
 
 from .._language import PipelineError, resolve
-from .._language.parameters import changed_values, default_of, type_hints, value_fields
+from .._language.parameters import changed_values, default_of, literal_choices, type_hints, value_fields
 from .._language.routes import Hop, hop_for
 from .._language.steps import StageStep
 from .._language.values import write_call
@@ -105,9 +105,7 @@ def _choices(cls: type) -> list[dict[str, Any]]:
 
 
 def _options(hint: Any) -> list[Any]:
-    if get_origin(hint) in (Union, UnionType):
-        return [value for part in get_args(hint) for value in _options(part)]
-    return [False, True] if hint is bool else list(get_args(hint)) if get_origin(hint) is Literal else []
+    return [False, True] if hint is bool else literal_choices(hint)
 
 
 def _resolve(registry: Registry, text: str) -> StageStep:

@@ -144,7 +144,7 @@ def test_model_selection_routes_the_log():
         ({"propensity": [50, 50]}, "but one is 50"),
         ({"action": ["a", None]}, "missing value in row 1"),
         ({"actions": ["a", "c"]}, "'b', which is not among"),
-        ({"y": [1, "won"]}, "row 1 has 'won'"),
+        ({"y": [1, "won"]}, "has 'won' in row 1"),
         ({"y": np.eye(2)}, "one value for each row"),
     ],
 )

@@ -202,3 +202,8 @@ def test_the_imageclef_mark():
         "evaluate", "hierarchical -> multiclass(svm(C=10))", train, "--target=class", "--test", test
     )
     assert found["metrics"]["accuracy"] >= 0.84
+
+
+def test_a_polars_series_of_lists():
+    paths, X = [["a", "x"], ["a", "y"], ["b"]], np.eye(3)
+    assert Reduction("hierarchical -> tree").fit(X, pl.Series(paths)).predict(X) == paths

@@ -67,7 +67,7 @@ def test_probabilities_of_trees_sum_to_one_in_any_batch(stage):
 @pytest.mark.parametrize(
     ("arguments", "k", "message"),
     [
-        ("code=exhaustive", 26, "33,554,431 models.*hadamard, which needs 31"),
+        ("code=exhaustive", 26, "33,554,431 models.*ecoc' trains only 31"),
         ("code=random, length=2", 5, "too short for 5 classes"),
         ("code=random, length=4", 3, "only 3 different splits"),
         ("length=4", 3, "only a random code"),

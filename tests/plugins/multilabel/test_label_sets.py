@@ -41,7 +41,7 @@ def test_labelset_costs_finds_the_set_of_least_expected_loss(loss):
 
 
 def test_all_sets_of_many_labels_are_refused():
-    with pytest.raises(ValueError, match="120 × 1,073,741,824 cells.*use candidates=seen"):
+    with pytest.raises(ValueError, match=r"120 × 1,073,741,824 cells.*use candidates=seen"):
         Reduction("labelset_costs(candidates=all)").fit(*labels_data(k=30))
 
 

@@ -117,7 +117,7 @@ def test_folds_train_on_normal_rows_and_test_every_row():
         assert (y[test] == -1).sum() == 2
 
 
-@pytest.mark.parametrize(("pipeline", "n_rows"), [("oneclass", 4), ("oneclass(LocalOutlierFactor)", 25)])
+@pytest.mark.parametrize(("pipeline", "n_rows"), [("oneclass", 4), ("oneclass(LocalOutlierFactor)", 15)])
 def test_too_few_rows_are_refused(pipeline, n_rows):
     with pytest.raises(ValueError, match=f"n_samples={n_rows}"):
         Reduction(pipeline).fit(normal(n_rows))
@@ -178,3 +178,16 @@ def test_cardio():
     model = Reduction("oneclass(gaussian)", random_state=0).fit(pd.read_csv(CARDIO))
     assert model.score(test, y) >= 0.93
     assert 0.02 <= (model.predict(test[y == 0]) == -1).mean() <= 0.09
+
+
+@pytest.mark.parametrize("shape", [(100, 20), (100, 50), (100, 90)])
+def test_the_threshold_holds_with_few_rows_for_the_columns(shape):
+    model = Reduction("oneclass", random_state=0).fit(normal(shape[0], n_columns=shape[1]))
+    assert (model.predict(normal(1000, 1, shape[1])) == -1).mean() < 0.1
+
+
+def test_score_stays_one_metric_when_a_fold_has_no_anomaly():
+    model = Reduction("oneclass", random_state=0)
+    assert 0 < (model.fit_predict(normal(100)) == -1).sum() <= 5
+    with pytest.warns(UserWarning, match="no anomaly"):
+        assert np.isnan(model.score(normal(10), np.zeros(10)))

@@ -3,6 +3,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from run_command import report, run
@@ -121,3 +122,14 @@ def test_red_wine():
         report("evaluate", "ordinal -> binary(logistic)", *files, "--target=quality")["metrics"]["mae"]
         <= 0.44
     )
+
+
+@pytest.mark.filterwarnings("ignore:A column-vector")
+def test_enums_and_one_column_frames_carry_their_order():
+    order, X = ["low", "medium", "high"], np.arange(9.0)[:, None]
+    words = np.repeat(order, 3)
+    for y in (
+        pl.Series(words, dtype=pl.Enum(order)),
+        pd.DataFrame({"y": pd.Categorical(words, order, True)}),
+    ):
+        assert Reduction("ordinal").fit(X, y).order_.tolist() == order

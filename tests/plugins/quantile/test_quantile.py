@@ -89,3 +89,17 @@ def test_the_example_covers_what_it_should():
 def test_concrete():
     files = DATA / "concrete.train.csv", "--test", DATA / "concrete.test.csv", "--target=strength"
     assert report("evaluate", "quantile(q=0.9) -> binary(svm(C=10))", *files)["metrics"]["pinball"] <= 1.45
+
+
+def test_one_outlier_does_not_cap_a_high_quantile():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(4000, 1))
+    y = np.append(1e4, 2 * X[1:, 0] + rng.normal(size=3999))
+    model = Reduction("quantile(q=0.99) -> binary(logistic)").fit(X[:2000], y[:2000])
+    assert (model.predict(X[2000:]) >= y[2000:]).mean() > 0.97
+
+
+@pytest.mark.parametrize("learner", ["hgb(quantile=0.1)", "hgb(loss=squared_error)", "linear(quantile=0.5)"])
+def test_a_learner_cannot_aim_at_another_quantile(learner):
+    with pytest.raises(PipelineError, match="must aim at the kind's quantile"):
+        parse(f"quantile(q=0.9) -> {learner}")

@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.datasets import load_svmlight_file
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import ndcg_score, roc_auc_score
+from sklearn.model_selection import GroupKFold, cross_val_score
 
 from redcomp import Reduction, audit, parse
 from redcomp.plugin import Features, Prediction, Problem
@@ -247,3 +248,20 @@ def test_mq2008():
     model = Reduction("ranking -> binary(logistic)", random_state=0).fit(X.toarray(), y, groups=groups)
     assert model.score(X_test.toarray(), y_test, groups=groups_test) >= 0.70
     assert audit(model, X_test.toarray(), y_test, groups=groups_test).holds
+
+
+def test_groups_in_a_column_survive_model_selection_and_lost_ones_are_noted():
+    rng, query = np.random.default_rng(0), np.arange(40).repeat(10)
+    level, x = rng.integers(4, size=40)[query], rng.normal(size=400)
+    X, y = np.column_stack([3 * level - x, query]), 2 * level + (x > 0)  # across queries, the order flips
+    assert cross_val_score(Reduction("ranking(group=1)"), X, y, groups=query, cv=GroupKFold(4)).min() == 1
+    with pytest.warns(UserWarning, match="scores these 400 rows as one"):
+        Reduction("ranking").fit(X, y, groups=query).score(X, y)
+    with pytest.warns(UserWarning, match="no order was learned"):
+        Reduction("ranking").fit(X, y, groups=np.arange(400))
+
+
+def test_every_fold_gets_a_group_with_something_relevant():
+    groups = np.arange(20).repeat(2)
+    y = (groups < 10) * np.tile([0, 1], 20)
+    assert all(y[test].any() for _, test in Ranking().folds(y, {"groups": groups}, 10, seed=0))

@@ -126,11 +126,11 @@ def test_model_selection_reads_groups_from_a_column():
     ("kind", "table", "groups", "message"),
     [
         ("sequence", X, None, "pass groups="),
-        ("sequence", X, [0, None, *GROUPS[2:]], "row 1 belongs to no sequence"),
+        ("sequence", X, [0, None, *GROUPS[2:]], "missing value in row 1"),
         ("sequence(group=run)", X, None, "no column names"),
         ("sequence(group=rum)", FRAME, None, "names no column"),
         ("sequence(group=3)", X, None, "columns 0 to 2"),
-        ("sequence(group=run)", FRAME, np.arange(len(Y)), "splits a sequence"),
+        ("sequence(group=run)", FRAME, np.arange(len(Y)), "splits a group"),
     ],
 )
 def test_bad_groups_are_explained(kind, table, groups, message):
@@ -179,7 +179,7 @@ def test_folds_keep_sequences_whole_and_in_order():
     for train, test in folds:
         assert not set(GROUPS[train]) & set(GROUPS[test])
         assert (np.diff(train) > 0).all()
-    with pytest.raises(ValueError, match="into 4 folds"):
+    with pytest.raises(ValueError, match="4 folds need more groups"):
         Sequence().folds(Y[:3], {"groups": [0, 0, 1]}, 4, 0)
 
 

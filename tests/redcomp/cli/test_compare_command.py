@@ -48,7 +48,7 @@ def test_known_anomalies_are_kept_out_of_the_refit(tmp_path):
     x = np.r_[np.random.default_rng(0).normal(size=50), np.arange(10) + 9]
     pd.DataFrame({"x": x, "y": [1] * 50 + [-1] * 10}).to_csv(tmp_path / "d.csv", index=False)
     command = "compare", "oneclass(gaussian)", tmp_path / "d.csv"
-    assert "refitted on 50 rows" in run(*command, "--target", "y", "-o", tmp_path / "m").err
+    assert "leaves 10 rows out" in run(*command, "--target", "y", "-o", tmp_path / "m").err
     assert "add --target" in run(*command).err
 
 
@@ -78,7 +78,10 @@ def test_ctrl_c_prints_what_is_known(iris, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("option", ["-o", "--report"])
-@pytest.mark.parametrize(("path", "cause"), [("no/m", "no folder"), (".", "a folder"), ("iris.csv", "DATA")])
+@pytest.mark.parametrize(
+    ("path", "cause"),
+    [("no/m", "no such folder"), (".", "a folder"), ("iris.csv", "which this command reads")],
+)
 def test_outputs_are_checked_before_the_search(iris, tmp_path, option, path, cause):
     status, _, err = run("compare", PATTERN, *iris, option, tmp_path / path)
     assert status == 2

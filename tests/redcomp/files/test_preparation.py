@@ -13,7 +13,7 @@ from redcomp._files.schema import Schema
 
 def columns(numbers, categories=None):
     categories = np.empty((numbers.shape[0], 0)) if categories is None else categories
-    return Columns(Schema([], []), numbers, categories.astype(object))
+    return Columns(Schema([], list("ab")[: categories.shape[1]]), numbers, categories.astype(object))
 
 
 def test_it_matches_scikit_learn_on_unseen_rows():

@@ -11,7 +11,7 @@ import numpy as np
 
 from redcomp.plugin import Array, State
 
-from .._shared.labels import column_names
+from .labels import column_names
 
 
 def is_rows(y: Any) -> bool:
@@ -19,7 +19,7 @@ def is_rows(y: Any) -> bool:
     return (
         getattr(y, "ndim", 1) == 1
         and not hasattr(y, "columns")
-        and all(isinstance(row, list | tuple | np.ndarray) for row in y)
+        and all(isinstance(row, list | tuple | np.ndarray) for row in _as_list(y))
     )
 
 
@@ -43,7 +43,7 @@ def describe(y: Any) -> State:
 def columns_of(y: Any, names: Sequence[Any] | None = None) -> list[Array]:
     """Each column in its own type. A frame that has just these names is put in their order."""
     if is_rows(y):
-        return [_typed(cells) for cells in zip_longest(*y)]
+        return [_typed(cells) for cells in zip_longest(*_as_list(y))]
     if nw.dependencies.is_pandas_dataframe(y):
         columns = [column.to_numpy() for _, column in y.items()]
     elif nw.dependencies.is_polars_dataframe(y):
@@ -67,6 +67,11 @@ def assemble(columns: list[Array], form: State) -> Any:
     if form["is_ragged"]:
         rows = [tuple(cell for cell in row if cell is not None) for row in rows]
     return rows if form["form"] == "tuples" else [list(row) for row in rows]
+
+
+def _as_list(y: Any) -> Any:
+    """A Polars series of lists would give each row as a series."""
+    return y.to_list() if nw.dependencies.is_polars_series(y) else y
 
 
 def _typed(cells: Sequence[Any]) -> Array:
