@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import libraries, machine, many_labels, predict, scale, speed
+from . import libraries, limits, machine, many_labels, predict, scale, speed
 from .data import Source
 from .report import Row, Section, Unavailable, replace_section, table
 
@@ -31,6 +31,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         libraries.accuracy_section("accuracy", source),
         scale.section("scale", source),
         predict.section("predict", source),
+        limits.section("limits"),
     ]
     chosen = [(section, labels) for section in sections if (labels := _choose(section, options.only))]
     if not chosen:

@@ -32,6 +32,7 @@ def powerset_guarantee(is_subset_loss: bool, n_classes: Number, outside: float, 
         mass=1,
         models=1,
         classes=n_classes,
+        relays=True,
         note=f"it covers only the {what} seen in training",
     )
 

@@ -28,6 +28,7 @@ class NaiveBayes(Learner):
 
     name = "naive_bayes"
     estimators = dict.fromkeys(["binary", "multiclass"], "sklearn.naive_bayes.GaussianNB")
+    needs_variation = True  # with no variance its probabilities are NaN
 
 
 class Mlp(Learner):

@@ -12,6 +12,8 @@ from redcomp.plugin import Array, Number, formula
 
 from .._shared.scores import CERTAIN
 
+_FAINTEST = 1e-12  # a score of 0 means no
+
 
 def label_columns(y: Any) -> Iterator[Array]:
     """Each label's column as a dense vector, one at a time."""
@@ -43,13 +45,17 @@ def set_names(sets: Any, label_names: Sequence[str]) -> list[str]:
 
 
 def margins_of_labels(set_scores: Array, sets: Any) -> Array:
-    """For each label, how far the best set with it outscores the best set without it."""
+    """For each label, how far the best set with it outscores the best set without it.
+
+    In a tie the first of the best sets decides, as it does for the labels.
+    """
 
     def best(among: Array) -> Array:
         result: Array = set_scores.max(axis=1, where=among, initial=-CERTAIN)
         return result
 
-    return np.column_stack([best(holds) - best(~holds) for holds in label_columns(sets)])
+    margins = np.column_stack([best(holds) - best(~holds) for holds in label_columns(sets)])
+    return np.where(sets[set_scores.argmax(axis=1)].toarray(), margins.clip(_FAINTEST), margins)
 
 
 def classes_of(y: Any, sets: Any) -> Array:

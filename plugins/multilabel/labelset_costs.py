@@ -65,6 +65,7 @@ class LabelsetCosts(Stage):
             mass=1,
             models=1,
             classes=count_sets(k),
+            relays=True,
             note="" if has_all else "it covers only the label sets seen in training",
         )
 

@@ -12,6 +12,7 @@ NO_MODEL = -1e30
 """The score from a leaf that had too few rows to learn: below any other, yet safe to add up."""
 
 _FOLDS = 5
+_ROUNDING = 1e-6
 
 Fit = Callable[[Problem], Callable[[Problem, Want], Array]]
 
@@ -39,4 +40,6 @@ def find_threshold(whole: Problem, reject: float, fit: Fit) -> float:
         )
     # A model likes its own rows at least as well as fresh ones, so a higher threshold rejects too many.
     both = scores, fit(whole)(problem, "scores")
-    return float(min(np.quantile(s, reject, weights=problem.importance, method="inverted_cdf") for s in both))
+    lowest = min(np.quantile(s, reject, weights=problem.importance, method="inverted_cdf") for s in both)
+    # It is some row's score, whose last digits may change with the batch that the row is in.
+    return float(lowest - _ROUNDING * max(abs(lowest), np.median(np.abs(scores))))

@@ -48,7 +48,9 @@ class EstimatorBlock(Block):
                 columns.append(
                     self.kind.ask_estimator(estimator, take_columns(X, kernel_columns), want, n_classes)
                 )
-        return Prediction(**{want: np.stack(columns, axis=1)})
+        # Averaging in single precision would round enough to break a bound that is tight.
+        dtype = np.float64 if columns[0].dtype.kind == "f" else None
+        return Prediction(**{want: np.stack(columns, axis=1, dtype=dtype)})
 
     def to_estimators(self, unfitted: Any) -> list[Any]:
         return [member.estimator for member in self.members]

@@ -63,6 +63,8 @@ class LeafFitter:
             problem, weight = problem.derive(rows=weight > 0), weight[weight > 0]
         if problem.n_rows < max(1, self._min_rows(step)) or step.kind.is_settled(problem):
             return self.add_constant(step, problem)
+        if step.learner.needs_variation and _are_all_equal(problem.X):
+            return self.add_constant(step, problem)
         if weight is not None and not self._takes_weights(step):
             mend = weight_mend(installed(), step.kind_name)
             raise ValueError(f"{step.name} takes no sample_weight, and redcomp never drops weights; {mend}")
@@ -104,6 +106,13 @@ class LeafFitter:
             if part is not None and id(part) not in self._counted:  # leaves share rows and weights
                 self._counted.add(id(part))
                 self._n_bytes += _size_of(part)
+
+
+def _are_all_equal(X: Any) -> bool:
+    if sparse.issparse(X):
+        return not (X.max(axis=0) != X.min(axis=0)).nnz
+    rows = np.asarray(X)
+    return bool((rows == rows[:1]).all())
 
 
 def _size_of(part: Any) -> int:

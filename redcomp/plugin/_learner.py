@@ -25,6 +25,8 @@ class Learner:
 
     estimators: ClassVar[Mapping[str, str]] = {}
     """For each kind, the dotted path of a class. It is imported only when a pipeline uses it."""
+    needs_variation: ClassVar[bool] = False
+    """True if it fails on rows that are all equal. Such a leaf becomes a constant."""
     trusted: ClassVar[tuple[str, ...]] = ()
     """The full names of the types inside those estimators, which a model file may then hold."""
 
