@@ -7,7 +7,7 @@ PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
 # Tests run a process per core, so threads within each would only compete.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 VECLIB_MAXIMUM_THREADS=1
 
-.PHONY: demo test lint docs test-wheel benchmark
+.PHONY: demo test test-long test-oldest lint docs test-wheel benchmark
 
 demo: $(VENV)/.installed
 	$(BIN)/redcomp example multilabel
@@ -16,6 +16,18 @@ demo: $(VENV)/.installed
 
 test: $(VENV)/.installed-dev
 	$(ONE_THREAD) $(BIN)/python -m pytest -q -n auto
+
+test-long: $(VENV)/.installed-dev
+	$(ONE_THREAD) $(BIN)/python tests/fuzzing.py
+	$(ONE_THREAD) $(BIN)/python tests/composition.py
+
+# In an environment of its own, since it replaces the libraries with the oldest that pyproject.toml allows.
+test-oldest: $(VENV)/.created
+	$(PIP) install uv
+	$(BIN)/uv venv --quiet --clear --seed --python $(BIN)/python $(VENV)/oldest
+	$(BIN)/uv pip install --quiet --python $(VENV)/oldest --resolution lowest-direct --editable '.[dask]'
+	$(BIN)/uv pip install --quiet --python $(VENV)/oldest polars pytest pytest-xdist
+	$(ONE_THREAD) $(VENV)/oldest/bin/python -m pytest -q -n auto
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check

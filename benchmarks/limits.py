@@ -1,4 +1,4 @@
-"""How soon each limit refuses, in a new process whose memory is capped: `python -m benchmarks.limits CASE`."""
+"""How soon each limit refuses, in a new process whose memory is capped."""
 
 from __future__ import annotations
 

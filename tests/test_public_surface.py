@@ -13,7 +13,10 @@ import typer
 import redcomp
 import redcomp.plugin
 import redcomp.testing
+from redcomp._audit.report import Audit, StageAudit, SubProblem
 from redcomp._cli import app
+from redcomp._compare import Standing
+from redcomp._language.compose import StackGuarantee
 from redcomp._registry import installed
 from redcomp.plugin._hooks import PackageHooks, StageHooks
 
@@ -26,7 +29,7 @@ def parameters(name, function):
     for position, parameter in enumerate(inspect.signature(function).parameters.values()):
         place = "keyword" if parameter.kind is parameter.KEYWORD_ONLY else position
         yield f"{name}: {parameter.name} at {place}" + (
-            " optional" if parameter.default is not parameter.empty else ""
+            "" if parameter.default is parameter.empty else f" = {parameter.default!r}"
         )
 
 
@@ -47,6 +50,8 @@ def python_names():
             yield from members(f"{module.__name__}.{name}", getattr(module, name))
     for thing in (type(redcomp.parse("ovo")), PackageHooks, StageHooks):
         yield from members(thing.__name__, thing)
+    for result in (StackGuarantee, Audit, StageAudit, SubProblem, Standing):
+        yield from (f"{result.__name__}.{field}" for field in result.__annotations__)
 
 
 def steps():
@@ -81,6 +86,11 @@ def test_all_that_was_public_still_is():
     recorded = set(RECORD.read_text(encoding="utf-8").splitlines())
     assert len(recorded) > 500
     assert sorted(recorded - surface()) == []
+
+
+def test_nothing_becomes_public_by_accident():
+    recorded = set(RECORD.read_text(encoding="utf-8").splitlines())
+    assert sorted(set(python_names()) - recorded) == [], "make it private, or run this file to record it"
 
 
 if __name__ == "__main__":

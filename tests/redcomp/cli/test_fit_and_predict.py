@@ -80,7 +80,7 @@ def test_every_kind_is_covered():
 
 
 @pytest.mark.parametrize("pipeline", CASES)
-def test_an_easy_problem_is_answered_as_typed(tmp_path, pipeline):
+def test_15_an_easy_problem_is_answered_as_typed(tmp_path, pipeline):
     columns, options, expected = CASES[pipeline]
     found = predict(*fit(tmp_path, pipeline, columns, options))
     assert found == {name: list(map(str, cells)) for name, cells in (expected or columns).items()}
@@ -105,7 +105,7 @@ def test_oneclass_needs_no_target(tmp_path):
     assert predict(model, data) == {"prediction": ["-1"]}
 
 
-def test_columns_are_found_by_name(saved, tmp_path):
+def test_18_columns_are_found_by_name(saved, tmp_path):
     data = tmp_path / "new.csv"
     data.write_text("y,extra,colour,key,x\nold,1,red,001,0\nold,2,unseen,002,20\n")
     found = predict(saved[0], data, "--keep", "y", "--proba")
@@ -116,7 +116,7 @@ def test_columns_are_found_by_name(saved, tmp_path):
     assert "'colour'" in refusal("predict", saved[0], data)
 
 
-def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
+def test_19_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
     labels, notes = ["=1+1", "-1", "-"], ["@SUM(A1)", "-1+2", "-2.5e-3"]
     model, data = fit(tmp_path, "multiclass(tree)", {"=y": labels * 20, "n": notes * 20}, "--target =y")
     assert predict(model, data, "--keep", "n") == {

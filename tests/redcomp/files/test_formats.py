@@ -124,7 +124,7 @@ def test_arff_dates(save):
     assert table.text.to_numpy().tolist() == [["2024-02-01", "2024-02-01 09:30:00"], ["", ""]]
 
 
-def test_mulan_xml_beats_meka_option(save):
+def test_14_mulan_xml_beats_meka_option(save):
     assert read_table(save(ARFF.format(-2))).usual_targets == ["b", "c"]
     path = save(gzip.compress(ARFF.format(1).encode()), "d.train.arff.gz")
     assert read_table(path).usual_targets == ["a"]

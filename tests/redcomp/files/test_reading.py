@@ -47,7 +47,7 @@ def read(tmp_path):
         gzip.compress(CSV.encode(), mtime=0),
     ],
 )
-def test_csv_as_people_save_it(read, content):
+def test_16_csv_as_people_save_it(read, content):
     data = read(content, target=["class"])
     assert data.y.tolist() == ["None", "NA", "007", "1.0"]
     assert data.columns.schema.numbers == ["size"]
@@ -62,7 +62,7 @@ def test_csv_as_people_save_it(read, content):
         ("{0 2,1 'pale, 5% blue',2 1,3 0}\n{0 ?, 1 ?, 3 0}\n{}\n", True),
     ],
 )
-def test_dense_and_sparse_arff_agree(read, rows, is_sparse):
+def test_14_dense_and_sparse_arff_agree(read, rows, is_sparse):
     data = read(HEADER + rows, "multilabel", "d.arff", labels="last:2")
     numbers = data.columns.numbers
     assert sparse.issparse(numbers) == is_sparse
@@ -83,7 +83,7 @@ def test_dense_and_sparse_arff_agree(read, rows, is_sparse):
         ("{0 1}, {2}", "weight"),
     ],
 )
-def test_arff_errors_give_the_line(read, row, message):
+def test_14_arff_errors_give_the_line(read, row, message):
     with pytest.raises(ValueError, match=f"line 9: .*{message}"):
         read(HEADER + row, "multilabel", "d.arff", labels="last:2")
 
@@ -103,7 +103,7 @@ def test_arff_errors_give_the_line(read, row, message):
         (gzip.compress(CSV.encode(), mtime=0)[:-9], "damaged gzip"),
     ],
 )
-def test_faulty_csv_names_the_cause(read, content, message):
+def test_17_faulty_csv_names_the_cause(read, content, message):
     with pytest.raises(ValueError, match=message):
         read(content, target=["y"])
 
@@ -117,7 +117,7 @@ def test_faulty_csv_names_the_cause(read, content, message):
         ("binary", {"target": ["c_a"], "weight": "c_b"}),
     ],
 )
-def test_faulty_costs_and_weights_give_column_and_row(read, cell, pipeline, roles):
+def test_17_faulty_costs_and_weights_give_column_and_row(read, cell, pipeline, roles):
     with pytest.raises(ValueError, match="column 'c_b', row 3"):
         read(f"x,c_a,c_b\n1,0,1\n2,1,{cell}\n", pipeline, **roles)
 
