@@ -26,7 +26,7 @@ test-oldest: $(VENV)/.created
 	$(PIP) install uv
 	$(BIN)/uv venv --quiet --clear --seed --python $(BIN)/python $(VENV)/oldest
 	$(BIN)/uv pip install --quiet --python $(VENV)/oldest --resolution lowest-direct --editable '.[dask]'
-	$(BIN)/uv pip install --quiet --python $(VENV)/oldest polars pytest pytest-xdist
+	$(BIN)/uv pip install --quiet --python $(VENV)/oldest 'polars<2' pytest pytest-xdist
 	$(ONE_THREAD) $(VENV)/oldest/bin/python -m pytest -q -n auto
 
 lint: $(VENV)/.installed-dev

@@ -111,7 +111,7 @@ def _refuse_answered_groups(rows: _Rows, answered: Array) -> None:
     groups = rows.metadata["groups"]
     hashes = pd.util.hash_array(groups)
     if len(again := answered[pd.Index(answered).isin(hashes)]):
-        row = np.isin(hashes, again).argmax()
+        row = pd.Index(hashes).isin(again).argmax()
         raise ValueError(
             f"group {groups[row]!r} comes back in row {rows.kept.index[row]}, after other groups; "
             "a long file is read in parts, so sort it to keep each group's rows together"

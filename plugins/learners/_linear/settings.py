@@ -33,11 +33,15 @@ def settings_for(estimator: Any) -> Settings | None:
 
 
 def _logistic(model: Any) -> Settings | None:
-    if not differs_only_in(model, "C", "fit_intercept", "tol", "max_iter", "random_state") or _stops_early(
-        model
-    ):
+    covered = ("C", "alpha", "fit_intercept", "tol", "max_iter", "random_state")
+    if not differs_only_in(model, *covered) or _stops_early(model):
         return None
-    return Settings(LOGISTIC, model.C, 0 if model.fit_intercept else None, _gap(model.tol), model.max_iter)
+    # From scikit-learn 1.10, alpha is 1/C, and C is a word unless it was set.
+    alpha, has_c = getattr(model, "alpha", 1), not isinstance(getattr(model, "C", ""), str)
+    if not alpha or (has_c and alpha != 1):
+        return None
+    strength = model.C if has_c else 1 / alpha
+    return Settings(LOGISTIC, strength, 0 if model.fit_intercept else None, _gap(model.tol), model.max_iter)
 
 
 def _linear_svm(model: Any) -> Settings | None:

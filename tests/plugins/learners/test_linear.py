@@ -6,6 +6,7 @@ import pytest
 from scipy import sparse
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.svm import LinearSVC
+from support import classes_data
 
 from redcomp import Reduction
 from redcomp_plugins.learners._linear import fit
@@ -155,3 +156,12 @@ def test_n_jobs_changes_nothing(monkeypatch):
     monkeypatch.setattr(fit, "_TASK_COEFFICIENTS", 50)  # three tasks
     one, two = (Reduction("ovo -> logistic", n_jobs=n).fit(X, y).decision_function(X) for n in (1, 2))
     assert np.array_equal(one, two)
+
+
+@pytest.mark.skipif(not hasattr(LogisticRegression(), "alpha"), reason="scikit-learn before 1.10")
+def test_alpha_and_its_inverse_c_give_scikit_learns_model():
+    X, y = classes_data()
+    expected = Reduction("ovr -> logistic(alpha=50, tol=1e-9)", fuse=False).fit(X, y).decision_function(X)
+    for strength in ("alpha=50", "C=0.02"):
+        found = Reduction(f"ovr -> logistic({strength}, tol=1e-9)").fit(X, y).decision_function(X)
+        np.testing.assert_allclose(found, expected, atol=1e-5)
