@@ -28,8 +28,8 @@ class Kernel(NamedTuple):
         if self.name == "linear":
             return compared
         if self.name == "rbf":
-            compared *= -gamma
-            np.exp(compared, out=compared)
+            compared *= -gamma / np.log(2)
+            np.exp2(compared, out=compared)  # a little quicker than exp
             return compared
         compared *= gamma
         compared += self.coef0

@@ -6,10 +6,16 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.introspect import opt_func_info
 
 from redcomp.plugin import Array
 
 _LARGEST_EXPONENT = 50  # beyond it exp overflows or turns subnormal in single precision, and changes nothing
+# On most processors NumPy vectorises log but not log1p, which is then seven times slower.
+_IS_LOG1P_QUICK = any(
+    not target["current"].startswith("baseline")
+    for target in opt_func_info("^log1p$", "float32").get("log1p", {}).values()
+)
 
 
 class Loss(NamedTuple):
@@ -23,11 +29,20 @@ def _logistic(z: Array, y: Array) -> tuple[Array, Array, Array]:
     against = np.negative(np.multiply(z, y, out=z), out=z)
     odds = np.clip(against, -_LARGEST_EXPONENT, _LARGEST_EXPONENT)
     np.exp(odds, out=odds)
-    loss = np.maximum(np.log1p(odds), against, out=z)
     total = odds + 1
+    loss = np.maximum(np.log1p(odds) if _IS_LOG1P_QUICK else _log1p(odds, total), against, out=z)
     chance = np.divide(odds, total, out=odds)
     curvature = np.divide(chance, total, out=total)
     return loss, np.negative(np.multiply(chance, y, out=chance), out=chance), curvature
+
+
+def _log1p(x: Array, total: Array) -> Array:
+    """The logarithm of the rounded 1 + x, plus what the rounding lost."""
+    lost = total - 1
+    np.subtract(x, lost, out=lost)
+    lost /= total
+    lost += np.log(total)
+    return lost
 
 
 def _squared_hinge(z: Array, y: Array) -> tuple[Array, Array, Array]:

@@ -11,6 +11,7 @@ from support import classes_data
 from redcomp import Reduction
 from redcomp_plugins.learners._linear import fit
 from redcomp_plugins.learners._linear.block import LinearBlock
+from redcomp_plugins.learners._linear.losses import _log1p
 
 LEARNERS = ["logistic", "linear_svm", "ridge"]
 y = np.arange(240) % 8
@@ -165,3 +166,9 @@ def test_alpha_and_its_inverse_c_give_scikit_learns_model():
     for strength in ("alpha=50", "C=0.02"):
         found = Reduction(f"ovr -> logistic({strength}, tol=1e-9)").fit(X, y).decision_function(X)
         np.testing.assert_allclose(found, expected, atol=1e-5)
+
+
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_the_stand_in_for_log1p_keeps_its_precision(dtype):
+    x = np.exp(np.linspace(-50, 50, 5001)).astype(dtype)
+    np.testing.assert_allclose(_log1p(x, x + 1), np.log1p(x), rtol=8 * np.finfo(dtype).eps)
