@@ -10,7 +10,9 @@ from scipy import sparse
 
 def as_numeric(X: Any) -> Any:
     """X as a finite dense or CSR matrix, or the error that scikit-learn would give."""
-    if type(X) is np.ndarray and X.ndim == 2 and X.dtype.char in "df" and np.isfinite(X.sum()):
+    values = X.data if type(X) in (sparse.csr_array, sparse.csr_matrix) else X
+    is_plain = type(values) is np.ndarray and X.ndim == 2 and values.dtype.char in "df"
+    if is_plain and X.shape[1] and np.isfinite(values.sum()):
         return X  # the full check would take longer than answering one row
     from sklearn.utils import check_array
 

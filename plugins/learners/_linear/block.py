@@ -59,11 +59,13 @@ class LinearBlock(Block):
     def answer_each(self, features: Features, which: Array, want: Want) -> Array:
         X = as_numeric(features.matrix())
         if sparse.issparse(X):
+            lengths = np.diff(X.indptr)
             cells = np.multiply(X.indices, len(self.intercepts), dtype=np.intp)
-            cells += np.repeat(which, np.diff(X.indptr))
+            cells += np.repeat(which, lengths)
             terms = self.weights.take(cells)  # from the flat array, which is twice as quick
             terms *= X.data
-            outputs = sparse.csr_array((terms, X.indices, X.indptr), X.shape).sum(axis=1)
+            outputs = np.zeros(len(which))
+            outputs[lengths > 0] = np.add.reduceat(terms, X.indptr[:-1][lengths > 0])
         else:
             outputs = np.einsum("ij,ji->i", X, self.weights[:, which])
         answers: Array = getattr(self._prediction(outputs + self.intercepts[which], which, want), want)
