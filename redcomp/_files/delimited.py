@@ -27,7 +27,12 @@ def read_delimited(
     size: int | None,
 ) -> Iterator[Table]:
     sample = "\n".join([line for line in beginning.split("\n") if line.strip()][:HEAD_ROWS])
-    dialect = clevercsv.Detector().detect(sample, delimiters=[delimiter] if delimiter else list(_DELIMITERS))
+    try:
+        dialect = None if delimiter else clevercsv.Detector().detect(sample, delimiters=list(_DELIMITERS))
+    except clevercsv.Error as error:
+        raise ValueError(
+            f"{source.name} cannot be read as CSV ({error}); mend it, or give --delimiter"
+        ) from None
     delimiter = delimiter or (dialect and dialect.delimiter) or ","
     source.facts.append(_DELIMITERS.get(delimiter, f"{delimiter!r} between cells"))
     # The quote is not guessed: apostrophes in plain text would pass for one, and swallow the rows between.

@@ -21,8 +21,10 @@ def is_missing(cells: Any) -> Any:
 
 
 def meaning(cell: str) -> Decimal | str:
-    """The same for TRUE and true, for 1, +1 and 1.0, and for straight and curly apostrophes."""
-    return Decimal(cell) if _WHOLE_NUMBER.fullmatch(cell) else cell.casefold().replace("’", "'")
+    """The same for TRUE and true, for 1, +1 and 1.0, and for any form of apostrophe or space."""
+    if _WHOLE_NUMBER.fullmatch(cell):
+        return Decimal(cell)
+    return " ".join(cell.casefold().replace("’", "'").split())
 
 
 def respellings(unseen: Iterable[str], known: Iterable[str]) -> dict[str, str]:

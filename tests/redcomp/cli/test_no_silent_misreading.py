@@ -45,7 +45,12 @@ def predict(*cells, encoding="utf-8", header="x|z", options=()):
 
 
 @pytest.mark.parametrize(
-    ("trained", "later"), [(("FALSE", "TRUE"), ("false", "True")), (("1", "2"), ("1.0", "2.0"))]
+    ("trained", "later"),
+    [
+        (("FALSE", "TRUE"), ("false", "True")),
+        (("1", "2"), ("1.0", "2.0")),
+        (("a b", "c'd"), ("a\xa0b", "c’d")),
+    ],
 )
 def test_18_categories_match_however_a_program_spells_them(trained, later):
     fit(*trained, "--categorical", "x")
@@ -81,6 +86,11 @@ def test_16_apostrophes_swallow_no_rows_and_quotes_can_be_turned_off():
     assert len(predict("'urgent'", *"a" * 100, "'90s style", "b", "for the kids'").out.split()) == 1 + 104
     assert "quotes join rows 2 to 3" in predict('"open', 'screen 12"').err
     assert len(predict('"open', 'screen 12"', options=["--quote", "none"]).out.split()) == 1 + 2
+
+
+def test_17_a_nul_character_gets_a_message():
+    fit("a", "b")
+    assert "NULL byte" in predict("a\0", *"ab" * 99).err
 
 
 def test_16_one_file_is_never_read_in_two_date_orders(monkeypatch):
