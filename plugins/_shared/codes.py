@@ -85,7 +85,8 @@ def code_problems(problem: Problem, code: Array) -> Iterator[Problem]:
     for number, column in enumerate(code.T, 1):
         side = np.flatnonzero(column if 2 * column.sum() <= len(column) else ~column)
         members = "/".join(problem.classes[c] for c in side[:4]) + ("/..." if len(side) > 4 else "")
-        yield problem.derive(y=column[problem.y], name=f"bit {number} ({members} or not)")
+        question = f"{members} or not" if column[side[0]] else f"other than {members}, or not"
+        yield problem.derive(y=column[problem.y], name=f"bit {number} ({question})")
 
 
 def class_shares(probabilities: Array, code: Array) -> Array:

@@ -59,8 +59,17 @@ def find_classes(labels: Array, declared: Sequence[Any] | None) -> Array:
     if len(stray := seen[codes(seen, classes) < 0]):
         raise ValueError(
             f"y has the label {stray.tolist()[0]!r}, which is not among classes={list(declared)}"
+            + renumbering_hint(seen, declared)
         )
     return distinct(classes)
+
+
+def renumbering_hint(seen: Array, declared: Sequence[Any]) -> str:
+    is_renumbered = seen.dtype.kind in "iu" and any(isinstance(name, str) for name in declared)
+    return (
+        "; if y was words, note that cross_val_predict numbers them for any method but predict"
+        * is_renumbered
+    )
 
 
 def like(declared: Sequence[Any], labels: Array) -> Array:

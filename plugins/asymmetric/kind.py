@@ -9,7 +9,7 @@ import numpy as np
 
 from redcomp.plugin import Array, Prediction, Problem, Range, State, Want
 
-from .._shared.labels import as_costs, as_labels, codes, like
+from .._shared.labels import as_costs, as_labels, codes, like, renumbering_hint
 from .._shared.scores import untilt
 from ..binary.kind import Binary
 
@@ -47,7 +47,10 @@ class Asymmetric(Binary):
         classes = encoding["classes"]
         position = self._positive(classes)
         if position < 0 and len(classes) == 2:
-            raise ValueError(f"positive={self.positive!r} is not one of the classes, {classes.tolist()}")
+            hint = renumbering_hint(classes, [self.positive])
+            raise ValueError(
+                f"positive={self.positive!r} is not one of the classes, {classes.tolist()}{hint}"
+            )
         costs = [float(self.fp or 1), float(self.fn or 1)]
         return encoding | {"class_costs": costs[::-1] if position == 0 else costs}
 

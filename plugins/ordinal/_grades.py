@@ -9,7 +9,7 @@ import numpy as np
 
 from redcomp.plugin import Array
 
-from .._shared.labels import codes, distinct, find_classes, like
+from .._shared.labels import codes, distinct, find_classes, like, renumbering_hint
 
 MEND = "list the grades from lowest to highest, as in ordinal(order=[low, medium, high])"
 
@@ -36,7 +36,8 @@ def find_order(labels: Array, declared: Sequence[Any] | None) -> Array:
         if len(set(order.tolist())) < len(order):
             raise ValueError(f"order={list(declared)} names a grade twice")
         if len(stray := labels[codes(labels, order) < 0]):
-            raise ValueError(f"y has the label {stray.tolist()[0]!r}, which is not in order={list(declared)}")
+            fault = f"y has the label {stray.tolist()[0]!r}, which is not in order={list(declared)}"
+            raise ValueError(fault + renumbering_hint(labels, declared))
         return order
     seen = distinct(labels)
     values = values_of(seen)

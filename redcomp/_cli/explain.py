@@ -133,6 +133,7 @@ def _count(count: Number) -> int | float | str | None:
 
 def _print_report(plan: Plan, whole: StackGuarantee, better: Alternative | None) -> None:
     from .._language.compose import show_count
+    from ..plugin._limits import MODELS
 
     steps = _steps(plan, whole)
     print(f"{plan}\n")
@@ -148,6 +149,8 @@ def _print_report(plan: Plan, whole: StackGuarantee, better: Alternative | None)
     for note in whole.notes:
         print(f"  Note: {note}.")
     print(f"\nModels trained, at most: {show_count(whole.models)}")
+    if isinstance(whole.models, int | float) and whole.models > MODELS.value:
+        print(f"  For one fit, {MODELS}.")
     print(f"Models asked for one row, at most: {show_count(whole.asked)}")
     print(f"It gives {', '.join(sorted(plan._offers))}.")
     if better:

@@ -24,6 +24,11 @@ class ModelCount:
             return
         self._foreseen.add((step, n_classes))
         if (count := _declared(step, n_classes)) > MODELS.value:
+            for child, n_below in _below(
+                step, n_classes
+            ):  # blame the lowest stage that is too much by itself
+                if isinstance(child, StageStep) and n_below is not None:
+                    self.foresee(child, n_below)
             classes = f" for {n_classes:,} classes" if n_classes > 2 else ""
             mend = next(_cheaper_routes(step, n_classes), "use fewer stages or smaller counts")
             raise ValueError(
@@ -42,14 +47,17 @@ class ModelCount:
 
 def _declared(step: Step, n_classes: int | None) -> float:
     """The count that the stages declare, as far down as the number of classes is sure."""
-    n_classes = step.kind.fixed_classes or n_classes
     if isinstance(step, LearnerStep) or n_classes in (None, 1):
         return 1
-    claims = claims_of(step, n_classes, {})
-    if not isinstance(claims.models, int | float):
+    own = claims_of(step, n_classes, {}).models
+    if not isinstance(own, int | float):
         return 1
-    below = n_classes if claims.classes is None else None
-    return claims.models * math.fsum(_declared(child, below) for child in pooled_steps(step))
+    return own * math.fsum(_declared(*each) for each in _below(step, n_classes))
+
+
+def _below(step: StageStep, n_classes: int | None) -> list[tuple[Step, int | None]]:
+    inherited = n_classes if claims_of(step, n_classes, {}).classes is None else None
+    return [(child, child.kind.fixed_classes or inherited) for child in pooled_steps(step)]
 
 
 def _cheaper_routes(step: StageStep, n_classes: int) -> Iterator[str]:

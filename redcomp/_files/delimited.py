@@ -36,6 +36,9 @@ def read_delimited(
     delimiter = delimiter or (dialect and dialect.delimiter) or ","
     source.facts.append(_DELIMITERS.get(delimiter, f"{delimiter!r} between cells"))
     # The quote is not guessed: apostrophes in plain text would pass for one, and swallow the rows between.
+    if dialect and dialect.quotechar == "'" and not source.style.quote:
+        note = f'{source.name} has cells in apostrophes, which are kept; to drop them, give --quote "\'"'
+        warnings.warn(note, stacklevel=2)
     rows = _rows(lines, delimiter, source.style.quote or '"', source.name)
     for table in tables_below_header(source, rows, expected, size):
         table.has_semicolons = delimiter == ";"
@@ -49,7 +52,7 @@ def _rows(lines: Iterator[str], delimiter: str, quote: str, source: str) -> Iter
     line, has_noted = 1, False
     try:
         for row in reader:
-            if reader.line_num > line and not has_noted and any(delimiter in c and "\n" in c for c in row):
+            if reader.line_num > line and not has_noted and _swallows_a_row(row, delimiter):
                 has_noted = True
                 note = f"{source}: quotes join rows {line} to {reader.line_num} into one, unless you {_MEND}"
                 warnings.warn(note, stacklevel=2)
@@ -59,3 +62,8 @@ def _rows(lines: Iterator[str], delimiter: str, quote: str, source: str) -> Iter
     except csv.Error as error:
         mend = f"look for a quote that is not closed, or {_MEND}"
         raise ValueError(f"{source}, row {line}: {error}; {mend}") from None
+
+
+def _swallows_a_row(row: list[str], delimiter: str) -> bool:
+    """Whether a cell holds enough delimiters for its lines to have been rows."""
+    return any("\n" in cell and cell.count(delimiter) >= max(1, len(row) - 1) for cell in row)

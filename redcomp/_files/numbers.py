@@ -75,7 +75,8 @@ class NumberReader:
                 self.decimal_marks[name] = "."
             return column.cells
         if column.is_plain and "." not in column.lines:
-            self.decimal_marks[name] = ""
+            if (np.abs(column.as_plain) >= 1000).any():
+                self.decimal_marks[name] = ""
             return column.cells
         mark = self._decimal_mark(name, column)
         if mark:
@@ -219,7 +220,8 @@ def _amount(cell: str) -> re.Match[str] | None:
 
 
 def _unit(amount: re.Match[str]) -> str:
-    return amount["before"] or amount["after"] or ""
+    unit = amount["before"] or amount["after"] or ""
+    return {"EUR": "€", "GBP": "£", "USD": "$"}.get(unit, unit)
 
 
 def _respelled(amount: re.Match[str], mark: str) -> str:

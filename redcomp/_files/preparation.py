@@ -18,6 +18,7 @@ from .text import Vocabulary
 
 _MAX_DENSE_ONE_HOT_CELLS = 25_000_000  # 200 MB
 _MAX_ALWAYS_DENSE_LEVELS = 100
+_FEWEST_NOTED = 5
 
 
 @dataclass(frozen=True)
@@ -133,7 +134,7 @@ def _one_hot(name: str, cells: Array, levels: list[str]) -> Any:
     if len(unseen := cells[codes < 0]):
         known_as = respellings(set(unseen), levels)
         codes[codes < 0] = index.get_indexer([known_as.get(cell, cell) for cell in unseen])
-    if 2 * (codes < 0).sum() > len(codes):
+    if ((codes < 0) & (cells != "")).sum() >= max(_FEWEST_NOTED, len(codes) // 2 + 1):
         note = f"most cells of column {name!r} hold values that training never saw, which count for nothing"
         warnings.warn(note, stacklevel=2)
     rows = np.flatnonzero(codes >= 0)

@@ -26,7 +26,7 @@ class Schema:
     """Columns that name the rows: never features, and kept beside predictions."""
     texts: list[str] = field(default_factory=list)
     decimal_marks: dict[str, str] = field(default_factory=dict)
-    """Empty for a column of whole numbers."""
+    """Empty for a column of whole numbers that reach the thousands."""
     thousands_marks: dict[str, str] = field(default_factory=dict)
     date_orders: dict[str, str] = field(default_factory=dict)
     units: dict[str, str] = field(default_factory=dict)

@@ -90,12 +90,12 @@ class Source:
 
     def _detect(self, sample: bytes) -> str:
         found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample))["encoding"]
-        if found is None:
+        if found is None and b"\0" in sample:
             raise ValueError(
                 f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252; name another encoding with "
                 f"--encoding, or save it as one of {', '.join(FORMATS)}"
             )
-        return "utf-8" if found == "ascii" else codecs.lookup(found).name
+        return "utf-8" if found in (None, "ascii") else codecs.lookup(found).name
 
     def _start(self, stream: IO[bytes]) -> None:
         self.head = stream.read(_HEAD_BYTES)

@@ -12,7 +12,7 @@ from typing import Any
 from xml.etree.ElementTree import ParseError
 
 from .cells import as_text, is_number
-from .header import HEAD_ROWS, count_named, tables_below_header
+from .header import HEAD_ROWS, count_named, find_header, tables_below_header
 from .source import Source
 from .table import Table
 
@@ -52,7 +52,7 @@ def _load(source: Source) -> Any:
 
 
 def _choose_sheet(source: Source, sheets: list[Any], expected: Sequence[str]) -> Any:
-    """The sheet asked for, or else the visible one that names most of the expected columns."""
+    """The sheet asked for, or else the first visible one that names most of the expected columns."""
     if (wanted := source.style.sheet) is not None:
         for sheet in sheets:
             if sheet.title.strip().casefold() == wanted.strip().casefold():
@@ -60,12 +60,13 @@ def _choose_sheet(source: Source, sheets: list[Any], expected: Sequence[str]) ->
         titles = ", ".join(repr(sheet.title) for sheet in sheets)
         raise ValueError(f"{source.name} has no sheet {wanted!r}; its sheets are {titles}")
 
-    def fit(sheet: Any) -> tuple[bool, int, int]:
-        head = [list(map(as_text, row)) for row in islice(sheet.values, HEAD_ROWS)]
-        named = [count_named(row, expected) if any(row) else -1 for row in head] or [-1]
-        # A sheet that describes the columns names them too, but has little below them.
-        below = head[named.index(max(named)) :] if max(named) > 0 else []
-        return sheet.sheet_state == "visible", max(named), sum(bool(cell) for row in below for cell in row)
+    def fit(sheet: Any) -> tuple[bool, int, bool]:
+        rows = (list(map(as_text, row)) for row in islice(sheet.values, HEAD_ROWS))
+        head = [row for row in rows if any(row)]
+        named = max((count_named(row, expected) for row in head), default=-1)
+        # A sheet that describes the columns names them too, but not in its header.
+        is_in_header = bool(head) and count_named(head[find_header(head, ())], expected) == named
+        return sheet.sheet_state == "visible", named, is_in_header
 
     best = max(sheets, key=fit)
     if len(sheets) > 1:
@@ -106,9 +107,11 @@ def _explain_blanks(source: Source, title: str, cells: dict[int, list[Any]]) -> 
                 f"{source.name}, cell {cell.coordinate} has a formula with no saved value; "
                 "open the workbook in a spreadsheet program and save it"
             )
+    has_own_values = {line for line, row in cells.items() if any(cell.value is not None for cell in row)}
     for merged in sheet.merged_cells.ranges:
         if merged.min_col == merged.max_col and (top := cells.get(merged.min_row, [])[merged.min_col - 1 :]):
             for line in range(merged.min_row + 1, merged.max_row + 1):
                 row = cells.get(line, [])
-                row += [EMPTY_CELL] * (merged.min_col - len(row))
-                row[merged.min_col - 1] = top[0]
+                if line in has_own_values:  # a header that is two rows high stays one row
+                    row += [EMPTY_CELL] * (merged.min_col - len(row))
+                    row[merged.min_col - 1] = top[0]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 import warnings
 from collections.abc import Mapping
 from typing import Any
@@ -32,7 +33,8 @@ def build_estimator(
     estimator = default_estimator(entry, kind, call.span)
     # A nested estimator must be in place before its own parameters are set.
     for name, (value, span) in sorted(given.items(), key=lambda item: item[0].count("__")):
-        check_name(entry.name, name, estimator.get_params(), span)
+        if not inspect.getfullargspec(type(estimator).__init__).varkw:  # with **kwargs, any name may do
+            check_name(entry.name, name, estimator.get_params(), span)
         try:
             estimator.set_params(**{name: value})
         except (AttributeError, TypeError, ValueError) as error:

@@ -37,7 +37,7 @@ def test_boosting_libraries_serve_every_route_and_are_saved(name, prefix, tmp_pa
         f"multiclass -> csoaa -> {prefix}Regressor",
         f"woa -> {prefix}Classifier",
     ):
-        model = Reduction(f"{text}(n_estimators=20)", random_state=0).fit(X, lonely)
+        model = Reduction(f"{text}(n_estimators=20, max_bin=63)", random_state=0).fit(X, lonely)
         assert model.score(X, lonely) > 0.7
         save(model, tmp_path / "m")
         np.testing.assert_array_equal(load(tmp_path / "m").decision_function(X), model.decision_function(X))
@@ -82,6 +82,19 @@ def test_leaves_are_named_and_constants_are_dummies():
     assert list(leaves) == [f"relevance[{label}] -> bagging[#{n}]" for label in (0, 1) for n in (1, 2)]
     assert [type(leaf).__name__ for leaf in model.estimators_[1:3]] == ["RidgeClassifier", "DummyClassifier"]
     assert model.estimators_[3].predict(X).all()
+
+
+def test_a_code_bits_name_says_what_yes_means():
+    model = Reduction("ecoc -> tree").fit(np.eye(3), ["a", "b", "c"])
+    answers = {name: leaf.predict(np.eye(3)).tolist() for name, leaf in model.named_estimators_.items()}
+    assert answers["ecoc[bit 1 (other than b, or not)]"] == [1, 0, 1]
+    assert answers["ecoc[bit 3 (a or not)]"] == [1, 0, 0]
+
+
+def test_renumbered_labels_are_explained():
+    words = np.where(y > 0, "spam", "ham")
+    with pytest.raises(ValueError, match="cross_val_predict numbers them"):
+        cross_val_predict(Reduction("asymmetric(fn=5, positive=spam)"), X, words, method="predict_proba")
 
 
 def test_metadata_is_routed_through_scikit_learns_tools():

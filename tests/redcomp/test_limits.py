@@ -14,6 +14,7 @@ X, y = classes_data()
         ("ecoc(code=exhaustive)", 40, r"549,755,813,887 models for 40 classes.*-> ecoc' trains only 63"),
         ("ecoc(code=exhaustive)", 5000, r"over 1e\+300 models"),
         ("multiclass -> bagging(members=1000) -> ovo -> bagging(members=1000)", 4, "6,000,000 models"),
+        ("multiclass -> calibrate -> wap", 3000, r"^wap .* 4,498,500 models.*filter_tree' trains only 2,999"),
         ("ecoc", 50_000, "50,000 × 65,536 cells.*code=random"),
         ("multiclass -> filter_tree", 50_000, "50,000 × 50,000 cells.*dichotomy"),
         ("ovr(shared=true)", 50_000, "50,000 × 50,000 cells"),

@@ -55,7 +55,8 @@ def predict(*cells, encoding="utf-8", header="x|z", options=()):
 def test_18_categories_match_however_a_program_spells_them(trained, later):
     fit(*trained, "--categorical", "x")
     assert predict(*later).out.split() == ["y", "low", "high"]
-    assert "values that training never saw" in predict("other", "values").err
+    assert "values that training never saw" in predict(*"vwxyz").err
+    assert "never saw" not in predict("v").err
 
 
 def test_15_test_labels_take_their_training_spelling():
@@ -84,6 +85,8 @@ def test_16_the_encoding_of_a_tiny_file(cells, encoding):
 def test_16_apostrophes_swallow_no_rows_and_quotes_can_be_turned_off():
     fit("a", "b")
     assert len(predict("'urgent'", *"a" * 100, "'90s style", "b", "for the kids'").out.split()) == 1 + 104
+    assert "to drop them, give --quote" in predict("'a b'", "'c d'").err
+    assert "quotes join" not in predict('"two\nlines"').err
     assert "quotes join rows 2 to 3" in predict('"open', 'screen 12"').err
     assert len(predict('"open', 'screen 12"', options=["--quote", "none"]).out.split()) == 1 + 2
 
@@ -107,6 +110,8 @@ def test_16_points_that_may_separate_thousands_and_lost_units():
     assert (
         "--decimal" in run("fit", TREE, write("c", "x;y", "950;a", "4.500;b"), "--target", "y", "-o", "n").err
     )
+    fit("1", "8")
+    assert predict("2.125").out.split() == ["y", "low"]
     fit("5%", "80%")
     assert "was in % in training" in predict("5", "80").err
 
@@ -116,10 +121,15 @@ def test_16_the_data_sheet_is_chosen_and_its_merged_cells_are_filled():
     for row in [("column", "meaning"), ("x", "a size"), ("y", "the class"), ("z", "unused")]:
         book.active.append(row)
     data = book.create_sheet("Data")
-    for row in [("x", "y"), (1, "a"), (2,), (3,), (7, "b"), (8,)]:
+    for row in [("x", "y"), (), (1, "a"), (2,), (3,), (7, "b"), (8,)]:
         data.append(row)
-    data.merge_cells("B2:B4")
-    data.merge_cells("B5:B6")
+    data.merge_cells("B3:B5")
+    data.merge_cells("B6:B9")
+    data.merge_cells("A1:A2")
+    data.merge_cells("B1:B2")
+    later = book.create_sheet("Later")
+    for row in [("x", "y", "z"), *[(1, "c", 1)] * 9]:
+        later.append(row)
     book.save("a.xlsx")
     assert report("fit", TREE, "a.xlsx", "--target", "y", "-o", "m")["n_rows"] == 5
     assert load("m").predict(pd.DataFrame({"x": [3, 8]})).tolist() == ["a", "b"]
@@ -154,9 +164,7 @@ def test_probabilities_of_labels_have_their_names():
 
 
 def test_19_control_characters_do_not_reach_the_terminal():
-    data = write(
-        "a.csv", "x,y", *(f"{n % 2},{label}" for n, label in enumerate(["\x1b[2Ja", "b" * 99, "c" * 99] * 9))
-    )
+    data = write("a.csv", "x,y", *(f"{n % 2},{label}" for n, label in enumerate(["\x1b[2Ja", "b", "c"] * 9)))
     shown = run("audit", "ovo", data, "--target", "y").out
     assert "\\x1b[2Ja" in shown
     assert "\x1b" not in shown
