@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 _MOST_REPEATS = 7
 _TURN_SECONDS = 0.02
 _ENOUGH_SECONDS = 1.0
-_SLOW_SECONDS = 2.0  # a call that takes longer runs once
+_FEWEST_REPEATS = 3  # single runs of equal work differ by a fifth on a shared machine
 
 
 def _turn(call: Callable[[], object], clock: Callable[[], float]) -> float:
@@ -30,6 +30,6 @@ def best_times(
     gc.collect()
     for _ in range(_MOST_REPEATS):
         for call, taken in zip(calls, times, strict=True):
-            if sum(taken) < (_ENOUGH_SECONDS if len(taken) > 1 else _SLOW_SECONDS):
+            if len(taken) < _FEWEST_REPEATS or sum(taken) < _ENOUGH_SECONDS:
                 taken.append(_turn(call, clock))
     return [min(taken) for taken in times]
