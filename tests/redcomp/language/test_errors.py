@@ -94,8 +94,11 @@ def test_a_pipeline_must_be_text(text):
         ("f(a," * 30 + "a," * 3000, "ends too early"),
         ("[" + "[]," * 3000 + "y x", "unexpected 'x'"),
         ("multiclass" + " -> boosting" * 3000, "33 stages or more"),
+        ("binary(" + "BaggingClassifier(estimator=" * 70 + "tree" + ")" * 71, "nested 71 deep"),
+        ("f(" * 3000, "nested 3,000 deep"),
+        ("[" * 3000 + "]" * 2999 + " x", "nested 3,000 deep"),
     ],
-    ids=["lists", "groups", "learners", "unclosed", "stray", "chain"],
+    ids=["lists", "groups", "learners", "unclosed", "stray", "chain", "deep", "deep-unclosed", "deep-stray"],
 )
 def test_enormous_pipelines_get_a_short_refusal(text, mend):
     message = message_of(text)
