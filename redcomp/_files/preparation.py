@@ -80,7 +80,8 @@ class Preparation:
 
     def transform(self, columns: Columns) -> Any:
         numbers = self._numbers(columns.numbers)
-        blocks = list(map(_one_hot, self.schema.categories, columns.categories.T, self.levels))
+        categories = zip(self.schema.categories, columns.categories.T, self.levels, strict=True)
+        blocks = [_one_hot(name, cells, levels) for name, cells, levels in categories]
         blocks += [
             each.transform(cells) for each, cells in zip(self.vocabularies, columns.texts, strict=True)
         ]
