@@ -12,16 +12,17 @@ from .fitted import Fitted, Leaf
 def named_estimators(root: Fitted) -> dict[str, Any]:
     """Each leaf once, in the order of training, under the sub-problems that lead to it."""
     by_block: dict[Block, list[Any]] = {}
-    names: dict[tuple[Block, int], str] = {}
+    seen: set[tuple[Block, int]] = set()
     found: dict[str, Any] = {}
     for path, leaf in _leaves(root, ()):
-        if (leaf.block, leaf.index) in names:
+        if (leaf.block, leaf.index) in seen:
             continue
+        seen.add((leaf.block, leaf.index))
         if leaf.block not in by_block:
             by_block[leaf.block] = leaf.block.to_estimators(getattr(leaf.step, "estimator", None))
         name = " -> ".join(path) or leaf.step.name
         name += f" #{len(found) + 1}" * (name in found)
-        names[leaf.block, leaf.index], found[name] = name, by_block[leaf.block][leaf.index]
+        found[name] = by_block[leaf.block][leaf.index]
     return found
 
 

@@ -24,9 +24,8 @@ class ModelCount:
             return
         self._foreseen.add((step, n_classes))
         if (count := _declared(step, n_classes)) > MODELS.value:
-            for child, n_below in _below(
-                step, n_classes
-            ):  # blame the lowest stage that is too much by itself
+            # Blame the lowest stage that is too much by itself.
+            for child, n_below in _below(step, n_classes):
                 if isinstance(child, StageStep) and n_below is not None:
                     self.foresee(child, n_below)
             classes = f" for {n_classes:,} classes" if n_classes > 2 else ""

@@ -16,8 +16,8 @@ class Stage:
     """A reduction from one kind to another.
 
     A subclass is a frozen dataclass whose fields are its parameters. It implements the hooks
-    `transform_data`, `transform_prediction` and `guarantee`, and may
-    raise ValueError from `__post_init__` to refuse a combination of parameters.
+    `transform_data`, `transform_prediction` and `guarantee`, and may raise ValueError from
+    `__post_init__` to refuse a combination of parameters.
     """
 
     name: ClassVar[str]
