@@ -7,9 +7,9 @@ from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
-from redcomp._language.parameters import default_of, describe, type_hints, value_fields
 from redcomp._language.values import write_value
-from redcomp._registry import Entry, Role, installed
+from redcomp._plan.parameters import default_of, describe, type_hints, value_fields
+from redcomp._plan.registry import Entry, Role, installed
 
 PAGE = Path(__file__).with_name("reference.md")
 

@@ -4,23 +4,24 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from ._audit import audit
-    from ._compare import compare
-    from ._estimator import Reduction
-    from ._language import PipelineError, parse
-    from ._saving import load, save
+    from ._language.errors import PipelineError
+    from ._model.auditing import audit
+    from ._model.reduction import Reduction
+    from ._model.saving import load, save
+    from ._present.plan import parse
+    from ._selection.compare import compare
 
 __all__ = ["PipelineError", "Reduction", "audit", "compare", "load", "parse", "save"]
 
 # Loaded on first use: `redcomp --help` must not wait for scikit-learn.
 _HOMES = {
-    "PipelineError": "._language",
-    "Reduction": "._estimator",
-    "audit": "._audit",
-    "compare": "._compare",
-    "load": "._saving",
-    "save": "._saving",
-    "parse": "._language",
+    "PipelineError": "._language.errors",
+    "Reduction": "._model.reduction",
+    "audit": "._model.auditing",
+    "compare": "._selection.compare",
+    "load": "._model.saving",
+    "parse": "._present.plan",
+    "save": "._model.saving",
 }
 
 

@@ -20,9 +20,9 @@ from sklearn.base import clone
 from sklearn.utils import get_tags
 
 from redcomp import PipelineError, Reduction, audit, load, parse, save
-from redcomp._introspection import weight_arguments
-from redcomp._language.routes import all_hops
-from redcomp._registry import installed
+from redcomp._plan.introspection import weight_arguments
+from redcomp._plan.registry import installed
+from redcomp._plan.routes import all_hops
 from redcomp.plugin._features import take_rows
 
 N_ROWS, MOST_MODELS = 24, 100
@@ -86,7 +86,7 @@ def pipelines(rng, unreached=None):
                 plan = parse(text := make(*arguments))
             except PipelineError:
                 continue
-            models = plan.guarantee(plan._kind.fixed_classes or 3).models
+            models = plan.guarantee(plan.kind.fixed_classes or 3).models
             if plan not in seen and not (
                 isinstance(models, int | float) and models > MOST_MODELS + 5 * attempt
             ):
@@ -105,7 +105,7 @@ def pipelines(rng, unreached=None):
 
 def awkward_data(model, rng):
     plan = parse(model.pipeline)
-    y, metadata = plan._kind.sample(rng, N_ROWS, int(rng.integers(2, 5)))
+    y, metadata = plan.kind.sample(rng, N_ROWS, int(rng.integers(2, 5)))
     if rng.random() < 0.3:  # the first row's target, and a few others on one row each
         rows = np.where(np.arange(N_ROWS) < 4, np.arange(N_ROWS), 0)
         y = take_rows(y, rows)
@@ -114,7 +114,7 @@ def awkward_data(model, rng):
         metadata["cost"] = metadata["cost"].round()
     containers = [name for name in CONTAINERS if name != "sparse" or get_tags(model).input_tags.sparse]
     X = CONTAINERS[pick(rng, containers)](rng.normal(size=(N_ROWS, 3)))
-    is_uneven = all(weight_arguments(step.estimator) for step in plan._learners) and rng.random() < 0.5
+    is_uneven = all(weight_arguments(step.estimator) for step in plan.learners) and rng.random() < 0.5
     return X, y, rng.integers(1, 2 + is_uneven, N_ROWS) * (np.arange(N_ROWS) % 7 < 6), metadata
 
 

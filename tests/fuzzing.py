@@ -11,11 +11,11 @@ if __name__ == "__main__":  # or tests/redcomp would hide the package
     sys.path.insert(0, str(Path(__file__).parent.parent))
 
 from redcomp import PipelineError, parse
-from redcomp._files.arff import read_arff
-from redcomp._files.conll import read_conll, read_conllu
-from redcomp._files.libsvm import read_libsvm
-from redcomp._language.parameters import value_fields
-from redcomp._registry import installed
+from redcomp._plan.parameters import value_fields
+from redcomp._plan.registry import installed
+from redcomp._tables.arff import read_arff
+from redcomp._tables.conll import read_conll, read_conllu
+from redcomp._tables.libsvm import read_libsvm
 
 WORDS = "0 1 2 -1 0.5 1e400 -inf nan 007 1_0 true NONE random hamming svm tree() [] () {} * {1,2} {a:1} é"
 VALUES = [*WORDS.split(), "(1,)", "''", "[1, 2]", "[[0, 1], [1, 0]]", "[[1], []]", "[0.1, 0.9]"]

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
-from redcomp import _registry
 from redcomp._cli import main
+from redcomp._plan import registry
 
 
 @contextmanager
@@ -26,11 +26,11 @@ def installed(folder):
         paths = [site, str(folder)]
         with patch.object(sys, "path", [*paths, *sys.path]), patch.object(sys, "dont_write_bytecode", True):
             importlib.invalidate_caches()
-            _registry.installed.cache_clear()
+            registry.installed.cache_clear()
             try:
                 yield paths
             finally:
-                _registry.installed.cache_clear()
+                registry.installed.cache_clear()
                 for name in [name for name in sys.modules if name.partition(".")[0] in points.values()]:
                     del sys.modules[name]
 

@@ -3,8 +3,8 @@
 import dataclasses
 import typing
 
-from redcomp._language.routes import all_hops
-from redcomp._registry import installed
+from redcomp._plan.registry import installed
+from redcomp._plan.routes import all_hops
 
 COUNTS = ("draws", "members", "rounds", "folds", "thresholds", "votes")
 

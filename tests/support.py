@@ -8,8 +8,8 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.datasets import make_classification, make_multilabel_classification
 
-from redcomp._estimator import _resolve_cached
-from redcomp._registry import installed
+from redcomp._model.reduction import _resolve_cached
+from redcomp._plan.registry import installed
 from redcomp.plugin import hookimpl
 
 

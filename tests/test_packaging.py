@@ -85,7 +85,7 @@ def test_evaluate_runs(scripts, tmp_path):
 
 MEANINGS = """
 from redcomp import PipelineError, parse
-from redcomp._registry import installed
+from redcomp._plan.registry import installed
 
 kinds = [entry.name for entry in installed().with_role("kind")]
 names = [entry.name for entry in installed().entries if entry.builtin]

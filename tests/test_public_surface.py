@@ -13,11 +13,11 @@ import typer
 import redcomp
 import redcomp.plugin
 import redcomp.testing
-from redcomp._audit.report import Audit, StageAudit, SubProblem
 from redcomp._cli import app
-from redcomp._compare import Standing
-from redcomp._language.compose import StackGuarantee
-from redcomp._registry import installed
+from redcomp._guarantees.audit import Audit, StageAudit, SubProblem
+from redcomp._guarantees.compose import StackGuarantee
+from redcomp._plan.registry import installed
+from redcomp._present.standing import Standing
 from redcomp.plugin._hooks import PackageHooks, StageHooks
 
 OPTIONAL = ("lightgbm", "xgboost")
@@ -33,13 +33,18 @@ def parameters(name, function):
         )
 
 
+def inherited(cls):
+    ours = [base for base in reversed(cls.__mro__) if base.__module__.startswith("redcomp")]
+    return {name: value for base in ours for name, value in vars(base).items()}
+
+
 def members(name, thing):
     if inspect.isfunction(thing):
         yield from parameters(name, thing)
         return
     yield name
     if isinstance(thing, type) and thing.__module__.startswith("redcomp"):
-        for member, value in vars(thing).items():
+        for member, value in inherited(thing).items():
             if member == "__init__" or not member.startswith(("_", "set_")):
                 yield from members(f"{name}.{member}", value if inspect.isfunction(value) else None)
 
@@ -48,7 +53,8 @@ def python_names():
     for module in (redcomp, redcomp.plugin, redcomp.testing):
         for name in module.__all__:
             yield from members(f"{module.__name__}.{name}", getattr(module, name))
-    for thing in (type(redcomp.parse("ovo")), PackageHooks, StageHooks):
+    yield from members("Plan", type(redcomp.parse("ovo")))
+    for thing in (PackageHooks, StageHooks):
         yield from members(thing.__name__, thing)
     for result in (StackGuarantee, Audit, StageAudit, SubProblem, Standing):
         yield from (f"{result.__name__}.{field}" for field in result.__annotations__)

@@ -59,4 +59,4 @@ class CostingInPlace(Costing):
 
     @classmethod
     def accepts(cls, kind: type[Kind]) -> bool:
-        return "groups" not in kind.metadata  # drawing rows would tear groups apart
+        return kind.group_metadata not in kind.metadata  # drawing rows would tear groups apart

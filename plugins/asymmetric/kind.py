@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import numpy as np
 
 from redcomp.plugin import Array, Prediction, Problem, Range, State, Want
+from redcomp.plugin.kit.labels import as_costs, as_labels, cast_like, codes, renumbering_hint
+from redcomp.plugin.kit.scores import untilt
 
-from .._shared.labels import as_costs, as_labels, codes, like, renumbering_hint
-from .._shared.scores import untilt
 from ..binary.kind import Binary
 
 Cost = Annotated[float, Range(0, strict=True)]
@@ -114,7 +114,7 @@ class Asymmetric(Binary):
         return False
 
     def _positive(self, classes: Array) -> int:
-        return 1 if self.positive is None else int(codes(like([self.positive], classes), classes)[0])
+        return 1 if self.positive is None else int(codes(cast_like([self.positive], classes), classes)[0])
 
     def _row_costs(self, metadata: Mapping[str, Any]) -> Array | None:
         if metadata.get("cost") is None:

@@ -13,8 +13,7 @@ from redcomp.plugin import (
     formula,
     hookimpl,
 )
-
-from .._shared.scores import untilt
+from redcomp.plugin.kit.scores import untilt
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,8 @@ from typing import Any
 import numpy as np
 
 from redcomp.plugin import Array
-
-from .._shared.columns import finite_numbers
-from .._shared.labels import codes, distinct, like
+from redcomp.plugin.kit.columns import finite_numbers
+from redcomp.plugin.kit.labels import cast_like, codes, distinct
 
 
 def as_numbers(values: Any, what: str, row_names: Sequence[Any] | None = None) -> Array:
@@ -41,7 +40,7 @@ def find_actions(logged: Array, declared: Sequence[Any] | None) -> Array:
     seen = distinct(logged)
     if declared is None:
         return seen
-    actions = like(declared, seen)
+    actions = cast_like(declared, seen)
     if stray := seen[codes(seen, actions) < 0].tolist():
         raise ValueError(f"the log has the action {stray[0]!r}, which is not among actions={list(declared)}")
     return distinct(actions)

@@ -18,11 +18,11 @@ from redcomp.plugin import (
     State,
     Want,
 )
+from redcomp.plugin.kit import pictures
+from redcomp.plugin.kit.classification import stratified_folds
+from redcomp.plugin.kit.columns import one_column
+from redcomp.plugin.kit.labels import check_alike, class_names, codes, distinct
 
-from .._shared import pictures
-from .._shared.classification import stratified_folds
-from .._shared.columns import one_column
-from .._shared.labels import check_alike, codes, distinct, names
 from ..costsensitive.kind import CostSensitive
 from ._inputs import as_numbers, find_actions, read_actions, read_propensities
 from ._log import MIDDLE, Log, estimated_costs
@@ -69,7 +69,7 @@ class Bandit(Kind):
             (as_numbers(y, _REWARDS) - encoding["lowest"]) / encoding["span"],
             read_propensities(metadata),
         )
-        return problem.derive(y=np.column_stack(log), classes=names(trained))
+        return problem.derive(y=np.column_stack(log), classes=class_names(trained))
 
     def decode(self, values: Any, want: Want, encoding: State) -> Any:
         return _CHOICE.decode(values, want, encoding)

@@ -14,9 +14,9 @@ from redcomp.plugin import (
     Stage,
     hookimpl,
 )
+from redcomp.plugin.kit.bounds import depth
+from redcomp.plugin.kit.trees import Match, bracket, descend
 
-from .._shared.bounds import depth
-from .._shared.trees import Match, bracket, descend
 from ._log import IN_EXPECTATION, Log
 
 

@@ -16,8 +16,7 @@ from redcomp.plugin import (
     State,
     hookimpl,
 )
-
-from .._shared.scores import count_votes, normalise
+from redcomp.plugin.kit.scores import count_votes, normalise
 
 _LEAST_ERROR = 1e-10  # keeps the vote of a perfect round finite
 

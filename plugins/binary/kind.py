@@ -8,11 +8,10 @@ import numpy as np
 from scipy import sparse
 
 from redcomp.plugin import Array, Picture, Prediction, Predictions, Problem, State, Want, is_linear
-
-from .._shared import pictures
-from .._shared.classification import Classification, classifier_tags, tag_as_classifier
-from .._shared.labels import as_labels, codes, find_classes, names
-from .._shared.scores import complete_yes_no, constant_yes_no, majority, to_distances
+from redcomp.plugin.kit import pictures
+from redcomp.plugin.kit.classification import Classification, classifier_tags, tag_as_classifier
+from redcomp.plugin.kit.labels import as_labels, class_names, codes, find_classes
+from redcomp.plugin.kit.scores import complete_yes_no, constant_yes_no, majority, to_distances
 
 
 @dataclass(frozen=True)
@@ -41,7 +40,7 @@ class Binary(Classification):
 
     def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
         classes = encoding["classes"]
-        return problem.derive(y=codes(as_labels(y), classes) == 1, classes=names(classes))
+        return problem.derive(y=codes(as_labels(y), classes) == 1, classes=class_names(classes))
 
     def decode(self, values: Any, want: Want, encoding: State) -> Any:
         classes = encoding["classes"]

@@ -11,8 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from redcomp.plugin import Array
-
-from .._shared.trees import bracket
+from redcomp.plugin.kit.trees import bracket
 
 
 class Game(NamedTuple):

@@ -5,8 +5,7 @@ from typing import Any
 import numpy as np
 
 from redcomp.plugin import Evidence, Guarantee, Problem, Stage, hookimpl
-
-from .._shared.bounds import cost_range
+from redcomp.plugin.kit.bounds import cost_range
 
 
 @dataclass(frozen=True)

@@ -18,9 +18,9 @@ from redcomp.plugin import (
     formula,
     hookimpl,
 )
+from redcomp.plugin.kit.bounds import cost_range
+from redcomp.plugin.kit.games import game
 
-from .._shared.bounds import cost_range
-from .._shared.games import game
 from ._tournament import final_stakes, tournament
 
 

@@ -5,10 +5,9 @@ from typing import Any
 import numpy as np
 
 from redcomp.plugin import Evidence, Guarantee, Models, Number, Prediction, Problem, Rounds, Stage, hookimpl
-
-from .._shared.bounds import cost_range, depth
-from .._shared.games import game
-from .._shared.trees import bracket, descend
+from redcomp.plugin.kit.bounds import cost_range, depth
+from redcomp.plugin.kit.games import game
+from redcomp.plugin.kit.trees import bracket, descend
 
 
 @dataclass(frozen=True)

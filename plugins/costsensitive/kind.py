@@ -7,10 +7,19 @@ from typing import Annotated, Any
 import numpy as np
 
 from redcomp.plugin import Array, Guarantee, Number, Picture, Prediction, Problem, Range, State, Want
+from redcomp.plugin.kit import pictures
+from redcomp.plugin.kit.classification import stratified_folds
+from redcomp.plugin.kit.labels import (
+    as_costs,
+    as_labels,
+    cast_like,
+    class_names,
+    codes,
+    column_names,
+    distinct,
+    find_classes,
+)
 
-from .._shared import pictures
-from .._shared.classification import stratified_folds
-from .._shared.labels import as_costs, as_labels, codes, column_names, distinct, find_classes, like, names
 from ..multiclass.kind import Multiclass
 
 
@@ -45,7 +54,7 @@ class CostSensitive(Multiclass):
         return {"classes": classes, "trained": np.arange(len(classes)), "columns": columns}
 
     def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
-        return problem.derive(y=self._cost_table(y, encoding), classes=names(encoding["classes"]))
+        return problem.derive(y=self._cost_table(y, encoding), classes=class_names(encoding["classes"]))
 
     def offers(self, below: frozenset[str]) -> frozenset[str]:
         return below - {"probabilities"}
@@ -92,7 +101,7 @@ class CostSensitive(Multiclass):
         if problem.y.dtype.kind != "f":
             problem.y = problem.y.astype(np.float64)
         if problem.n_classes != problem.y.shape[1]:
-            problem.classes = names(np.arange(problem.y.shape[1]))
+            problem.classes = class_names(np.arange(problem.y.shape[1]))
 
     def constant(self, problem: Problem) -> Prediction:
         totals = (problem.importance @ problem.y)[None]
@@ -145,7 +154,7 @@ class CostSensitive(Multiclass):
             raise ValueError(
                 f"costs is {k} × {k}, but y has {len(found)} classes; list them as classes=[...]"
             )
-        return found if self.classes is None else like(self.classes, found)
+        return found if self.classes is None else cast_like(self.classes, found)
 
     def _cost_table(self, y: Any, encoding: State) -> Array:
         """Each row's costs, with the columns in the order of the sorted classes."""

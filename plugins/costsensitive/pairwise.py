@@ -16,10 +16,9 @@ from redcomp.plugin import (
     formula,
     hookimpl,
 )
-
-from .._shared.bounds import cost_range
-from .._shared.games import game
-from .._shared.pairs import most_wins
+from redcomp.plugin.kit.bounds import cost_range
+from redcomp.plugin.kit.games import game
+from redcomp.plugin.kit.pairs import most_wins
 
 
 @dataclass(frozen=True)

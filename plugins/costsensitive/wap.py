@@ -15,9 +15,9 @@ from redcomp.plugin import (
     Want,
     hookimpl,
 )
+from redcomp.plugin.kit.bounds import cost_range
+from redcomp.plugin.kit.pairs import most_wins
 
-from .._shared.bounds import cost_range
-from .._shared.pairs import most_wins
 from .pairwise import all_games
 
 

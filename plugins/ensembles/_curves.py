@@ -3,8 +3,7 @@
 import numpy as np
 
 from redcomp.plugin import Array
-
-from .._shared.scores import CERTAIN
+from redcomp.plugin.kit.scores import CERTAIN
 
 
 def fit_curve(method: str, scores: Array, is_yes: Array, weight: Array) -> Array:

@@ -20,7 +20,7 @@ class Bagging(Committee):
 
     @classmethod
     def accepts(cls, kind: type[Kind]) -> bool:
-        return "groups" not in kind.metadata  # drawing rows would tear groups apart
+        return kind.group_metadata not in kind.metadata  # drawing rows would tear groups apart
 
     @hookimpl
     def transform_data(self, problem: Problem, replay: bool) -> Iterator[Problem]:

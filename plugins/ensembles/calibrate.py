@@ -18,9 +18,9 @@ from redcomp.plugin import (
     Want,
     hookimpl,
 )
+from redcomp.plugin.kit.classification import stratified_folds
+from redcomp.plugin.kit.scores import normalise, one_hot
 
-from .._shared.classification import stratified_folds
-from .._shared.scores import normalise, one_hot
 from ._curves import apply_curve, fit_curve
 
 

@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from redcomp.plugin import Array, State
-
-from .._shared import tables
+from redcomp.plugin.kit import tables
 
 Path = tuple[str, ...]
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from redcomp.plugin import Array, Prediction, Problem, State, Want
+from redcomp.plugin.kit.classification import stratified_folds
+from redcomp.plugin.kit.labels import class_names, codes
 
-from .._shared.classification import stratified_folds
-from .._shared.labels import codes, names
 from ..multiclass.kind import Multiclass
 from . import _paths
 from ._paths import Path
@@ -53,7 +53,7 @@ class Hierarchical(Multiclass):
 
     def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
         y = _codes(self._read(y, encoding), encoding)
-        top = problem.derive(y=y, classes=names(encoding["classes"][encoding["trained"]]))
+        top = problem.derive(y=y, classes=class_names(encoding["classes"][encoding["trained"]]))
         top.details = [tuple(path) for path in encoding["paths"]]
         return top
 

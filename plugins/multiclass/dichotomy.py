@@ -5,9 +5,8 @@ from itertools import chain
 import numpy as np
 
 from redcomp.plugin import Guarantee, Models, Number, Prediction, Problem, Rounds, Stage, Want, hookimpl
-
-from .._shared.bounds import depth
-from .._shared.trees import bracket, descend
+from redcomp.plugin.kit.bounds import depth
+from redcomp.plugin.kit.trees import bracket, descend
 
 
 @dataclass(frozen=True)

@@ -19,10 +19,9 @@ from redcomp.plugin import (
     formula,
     hookimpl,
 )
-
-from .._shared import codes
-from .._shared.bounds import ceiling
-from .._shared.scores import normalise
+from redcomp.plugin.kit import codes
+from redcomp.plugin.kit.bounds import ceiling
+from redcomp.plugin.kit.scores import normalise
 
 _FAINTEST = 1e-12  # a score of 0 means no, so it must still count against a yes
 

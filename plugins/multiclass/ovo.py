@@ -5,8 +5,7 @@ from itertools import combinations
 import numpy as np
 
 from redcomp.plugin import Guarantee, Number, Prediction, Predictions, Problem, Stage, Want, hookimpl
-
-from .._shared.pairs import couple, most_wins
+from redcomp.plugin.kit.pairs import couple, most_wins
 
 
 @dataclass(frozen=True)

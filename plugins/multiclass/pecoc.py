@@ -2,9 +2,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from redcomp.plugin import Bound, Guarantee, Number, Prediction, Predictions, Problem, Stage, State, hookimpl
-
-from .._shared.codes import class_shares, code_problems, hadamard, hadamard_order
-from .._shared.scores import normalise
+from redcomp.plugin.kit.codes import class_shares, code_problems, hadamard, hadamard_order
+from redcomp.plugin.kit.scores import normalise
 
 
 @dataclass(frozen=True)

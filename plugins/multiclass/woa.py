@@ -1,8 +1,7 @@
 from dataclasses import dataclass
 
 from redcomp.plugin import Evidence, Guarantee, Number, hookimpl
-
-from .._shared.against_all import AgainstAll
+from redcomp.plugin.kit.against_all import AgainstAll
 
 
 @dataclass(frozen=True)

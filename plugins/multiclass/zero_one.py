@@ -3,8 +3,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from redcomp.plugin import Guarantee, Problem, Stage, check_table_size, hookimpl
-
-from .._shared.scores import one_hot
+from redcomp.plugin.kit.scores import one_hot
 
 
 @dataclass(frozen=True)

@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from redcomp.plugin import Array, Problem, Rounds
+from redcomp.plugin.kit.classification import stratified_folds
 
-from .._shared.classification import stratified_folds
 from ._sets import f1, rarest_labels
 
 Metric = Literal["micro_f1", "macro_f1", "example_f1", "hamming_loss", "subset_accuracy"]

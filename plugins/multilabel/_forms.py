@@ -10,8 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from redcomp.plugin import Array, State
-
-from .._shared.labels import column_names, distinct, like
+from redcomp.plugin.kit.labels import cast_like, column_names, distinct
 
 _FRAME_LIBRARIES = ("pandas", "polars")
 
@@ -30,7 +29,7 @@ def describe(y: Any, declared: tuple[Any, ...] | None) -> State:
     """What it takes to give predictions the form of `y`."""
     if is_sets(y):
         seen = labels_in(y)
-        classes = seen if declared is None else distinct(like(declared, seen))
+        classes = seen if declared is None else distinct(cast_like(declared, seen))
         if stray := set(seen.tolist()) - set(classes.tolist()):
             raise ValueError(
                 f"y has the label {stray.pop()!r}, which is not among classes={list(declared or ())}"

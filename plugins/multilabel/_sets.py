@@ -9,8 +9,7 @@ from typing import Any
 import numpy as np
 
 from redcomp.plugin import Array, Number, formula
-
-from .._shared.scores import CERTAIN
+from redcomp.plugin.kit.scores import CERTAIN
 
 _FAINTEST = 1e-12  # a score of 0 means no
 

@@ -2,19 +2,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from redcomp.plugin import (
-    Guarantee,
-    Models,
-    Number,
-    Prediction,
-    Problem,
-    Rounds,
-    State,
-    Want,
-    hookimpl,
-)
+from redcomp.plugin import Guarantee, Models, Number, Prediction, Problem, Rounds, State, Want, hookimpl
+from redcomp.plugin.kit.chains import Chained
 
-from .._shared.chains import Chained
 from ._sets import label_columns
 from .kind import Multilabel
 

@@ -21,12 +21,17 @@ from redcomp.plugin import (
     State,
     Want,
 )
+from redcomp.plugin.kit import pictures
+from redcomp.plugin.kit.bounds import plurality_guarantee
+from redcomp.plugin.kit.classification import (
+    classifier_offers,
+    classifier_tags,
+    stratified_folds,
+    tag_as_classifier,
+)
+from redcomp.plugin.kit.labels import class_names
+from redcomp.plugin.kit.scores import complete_yes_no, constant_yes_no, majority
 
-from .._shared import pictures
-from .._shared.bounds import plurality_guarantee
-from .._shared.classification import classifier_offers, classifier_tags, stratified_folds, tag_as_classifier
-from .._shared.labels import names
-from .._shared.scores import complete_yes_no, constant_yes_no, majority
 from . import _forms
 from ._sets import f1, rarest_labels
 
@@ -131,7 +136,7 @@ class Multilabel(Kind):
             problem.y = sparse.csr_array(problem.y != 0)
         problem.y.sort_indices()
         if problem.n_classes != problem.y.shape[1]:
-            problem.classes = names(np.arange(problem.y.shape[1]))
+            problem.classes = class_names(np.arange(problem.y.shape[1]))
 
     def complete(self, prediction: Prediction, want: Want, n_classes: int) -> None:
         complete_yes_no(prediction, want)

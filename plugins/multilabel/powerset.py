@@ -14,8 +14,8 @@ from redcomp.plugin import (
     Want,
     hookimpl,
 )
+from redcomp.plugin.kit.bounds import powerset_guarantee
 
-from .._shared.bounds import powerset_guarantee
 from ._sets import classes_of, count_sets, distinct_sets, margins_of_labels, set_names
 from .kind import Multilabel
 

@@ -22,8 +22,8 @@ from redcomp.plugin import (
     formula,
     hookimpl,
 )
+from redcomp.plugin.kit.scores import squash
 
-from .._shared.scores import squash
 from ._sets import classes_of, distinct_sets, margins_of_labels, set_names
 from .kind import Multilabel
 

@@ -5,8 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from redcomp.plugin import Array, Bound, Evidence, Guarantee, Number, Problem, formula
-
-from .._shared.labels import codes
+from redcomp.plugin.kit.labels import codes
 
 
 def values_seen(problem: Problem) -> list[Array]:

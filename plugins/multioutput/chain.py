@@ -2,19 +2,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from redcomp.plugin import (
-    Evidence,
-    Guarantee,
-    Models,
-    Number,
-    Prediction,
-    Problem,
-    Rounds,
-    State,
-    hookimpl,
-)
+from redcomp.plugin import Evidence, Guarantee, Models, Number, Prediction, Problem, Rounds, State, hookimpl
+from redcomp.plugin.kit.chains import Chained
 
-from .._shared.chains import Chained
 from ._outputs import output_problem, per_output_guarantee, values_seen
 from .kind import Multioutput
 

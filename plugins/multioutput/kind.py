@@ -18,11 +18,10 @@ from redcomp.plugin import (
     State,
     Want,
 )
-
-from .._shared import pictures, tables
-from .._shared.bounds import plurality_guarantee
-from .._shared.classification import stratified_folds, tag_as_classifier
-from .._shared.labels import as_labels, check_alike, codes, find_classes, names
+from redcomp.plugin.kit import pictures, tables
+from redcomp.plugin.kit.bounds import plurality_guarantee
+from redcomp.plugin.kit.classification import stratified_folds, tag_as_classifier
+from redcomp.plugin.kit.labels import as_labels, check_alike, class_names, codes, find_classes
 
 _EXPECTED = "multioutput takes a table with a column of categories for each output"
 
@@ -57,7 +56,7 @@ class Multioutput(Kind):
     def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
         outputs = encoding.get("names") or range(len(encoding["classes"]))
         top = problem.derive(y=_coded(y, encoding), classes=[str(name) for name in outputs])
-        top.details = [names(classes) for classes in encoding["classes"]]
+        top.details = [class_names(classes) for classes in encoding["classes"]]
         return top
 
     def decode(self, values: Any, want: Want, encoding: State) -> Any:
@@ -106,7 +105,7 @@ class Multioutput(Kind):
     def adopt(self, problem: Problem) -> None:
         problem.y = np.asarray(problem.y, dtype=np.intp)
         if problem.n_classes != problem.y.shape[1]:
-            problem.classes = names(np.arange(problem.y.shape[1]))
+            problem.classes = class_names(np.arange(problem.y.shape[1]))
 
     def constant(self, problem: Problem) -> Prediction:
         weight = problem.importance

@@ -14,8 +14,8 @@ from redcomp.plugin import (
     formula,
     hookimpl,
 )
+from redcomp.plugin.kit.bounds import powerset_guarantee
 
-from .._shared.bounds import powerset_guarantee
 from ._outputs import value_name
 from .kind import Multioutput
 

@@ -7,8 +7,7 @@ from typing import Any
 import numpy as np
 
 from redcomp.plugin import Array
-
-from .._shared.labels import as_labels, distinct
+from redcomp.plugin.kit.labels import as_labels, distinct
 
 _NORMAL_WORDS = {"normal", "inlier", "no", "false"}
 _ANOMALOUS_WORDS = {"anomaly", "anomalous", "abnormal", "outlier", "yes", "true"}

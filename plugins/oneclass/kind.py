@@ -22,10 +22,10 @@ from redcomp.plugin import (
     Want,
     formula,
 )
+from redcomp.plugin.kit import pictures
+from redcomp.plugin.kit.columns import one_column
+from redcomp.plugin.kit.scores import complete_yes_no
 
-from .._shared import pictures
-from .._shared.columns import one_column
-from .._shared.scores import complete_yes_no
 from ._labels import normal_rows
 from ._threshold import NO_MODEL, Fit, find_threshold
 

@@ -8,8 +8,7 @@ from typing import Any
 import numpy as np
 
 from redcomp.plugin import Array
-
-from .._shared.labels import codes, distinct, find_classes, like, renumbering_hint
+from redcomp.plugin.kit.labels import cast_like, codes, distinct, find_classes, renumbering_hint
 
 MEND = "list the grades from lowest to highest, as in ordinal(order=[low, medium, high])"
 
@@ -32,7 +31,7 @@ def own_order(y: Any) -> list[Any] | None:
 def find_order(labels: Array, declared: Sequence[Any] | None) -> Array:
     """The grades from lowest to highest: those declared, which must cover the labels, or else those seen."""
     if declared is not None:
-        order = like(declared, distinct(labels))
+        order = cast_like(declared, distinct(labels))
         if len(set(order.tolist())) < len(order):
             raise ValueError(f"order={list(declared)} names a grade twice")
         if len(stray := labels[codes(labels, order) < 0]):

@@ -5,8 +5,7 @@ from typing import Literal
 import numpy as np
 
 from redcomp.plugin import Bound, Guarantee, Number, Prediction, Predictions, Problem, Stage, Want, hookimpl
-
-from .._shared.scores import normalise
+from redcomp.plugin.kit.scores import normalise
 
 
 @dataclass(frozen=True)

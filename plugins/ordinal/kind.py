@@ -18,13 +18,13 @@ from redcomp.plugin import (
     State,
     Want,
 )
+from redcomp.plugin.kit import pictures
+from redcomp.plugin.kit.bounds import ceiling
+from redcomp.plugin.kit.classification import stratified_folds, tag_as_classifier
+from redcomp.plugin.kit.columns import one_column
+from redcomp.plugin.kit.labels import as_labels, cast_like, class_names, codes, distinct
+from redcomp.plugin.kit.scores import normalise
 
-from .._shared import pictures
-from .._shared.bounds import ceiling
-from .._shared.classification import stratified_folds, tag_as_classifier
-from .._shared.columns import one_column
-from .._shared.labels import as_labels, codes, distinct, like, names
-from .._shared.scores import normalise
 from ._grades import MEND, find_order, own_order, steps, values_of
 
 
@@ -50,7 +50,9 @@ class Ordinal(Kind):
         return {"order": order, "classes": distinct(order)}
 
     def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
-        return problem.derive(y=codes(as_labels(y), encoding["order"]), classes=names(encoding["order"]))
+        return problem.derive(
+            y=codes(as_labels(y), encoding["order"]), classes=class_names(encoding["order"])
+        )
 
     def decode(self, values: Any, want: Want, encoding: State) -> Any:
         order = encoding["order"]
@@ -105,7 +107,7 @@ class Ordinal(Kind):
             if not is_bad.any():
                 return values.astype(np.int64) if (values % 1 == 0).all() else values
         else:
-            is_bad = codes(cells, distinct(like(self.order, cells))) < 0
+            is_bad = codes(cells, distinct(cast_like(self.order, cells))) < 0
         if is_bad.any():
             row = int(is_bad.argmax())
             fault = f"a number; {MEND}" if self.order is None else f"in order={list(self.order)}"

@@ -5,8 +5,7 @@ from typing import Literal
 import numpy as np
 
 from redcomp.plugin import Guarantee, Number, Prediction, Predictions, Problem, Stage, hookimpl
-
-from .._shared.games import game
+from redcomp.plugin.kit.games import game
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,15 @@ from redcomp.plugin import (
     State,
     hookimpl,
 )
+from redcomp.plugin.kit.levels import (
+    IN_UNITS_OF_RANGE,
+    add_levels,
+    level_distances,
+    overshoot,
+    place_levels,
+    thresholds_of,
+)
 
-from .._shared.levels import IN_UNITS_OF_RANGE, cells, climb, overshoot, place_levels, rounding
 from .kind import Quantile
 
 
@@ -42,7 +49,7 @@ class Quanting(Stage):
         if not replay:
             state["levels"] = place_levels(problem, self.thresholds, fine_tails=True)
         for q in kind.shares:
-            for t, width in cells(state["levels"]):
+            for t, width in thresholds_of(state["levels"]):
                 # All rows share the width, so no learner sees it: it weighs this problem against the others.
                 cost = np.full(problem.n_rows, width / len(kind.shares))
                 name = f"above {t:.6g} at q={q:g}"
@@ -51,7 +58,7 @@ class Quanting(Stage):
     @hookimpl
     def transform_prediction(self, predictions: Predictions, kind: Quantile, state: State) -> Prediction:
         says_above = predictions.labels.reshape(-1, len(kind.shares), len(state["levels"]) - 1)
-        return Prediction(labels=kind.uncross(climb(state["levels"], says_above)))
+        return Prediction(labels=kind.uncross(add_levels(state["levels"], says_above)))
 
     @hookimpl
     def guarantee(self, kind: Quantile, evidence: Evidence | None) -> Guarantee:
@@ -59,7 +66,7 @@ class Quanting(Stage):
         if evidence is not None:
             levels, y = evidence.state["levels"], evidence.problem.y
             span = float(np.ptp(levels))
-            rounded = float(np.average(rounding(levels, y), weights=evidence.problem.importance))
+            rounded = float(np.average(level_distances(levels, y), weights=evidence.problem.importance))
             worst = np.diff(levels).max() / 2 + overshoot(levels, y)
         first, *others = kind.shares
         slope = float(np.mean([max(q, 1 - q) for q in kind.shares]))

@@ -7,8 +7,8 @@ from collections.abc import Callable
 import numpy as np
 
 from redcomp.plugin import Array, Model, Rounds
+from redcomp.plugin.kit.scores import squash
 
-from .._shared.scores import squash
 from ._lineup import Lineup
 from ._measures import runs
 

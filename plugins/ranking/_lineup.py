@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from redcomp.plugin import Array, Features, Model, Problem, Rounds, Want
+from redcomp.plugin.kit.coins import row_uniforms
 
-from .._shared.coins import row_uniforms
 from ._measures import runs
 from .kind import groups_of
 

@@ -20,11 +20,11 @@ from redcomp.plugin import (
     State,
     Want,
 )
+from redcomp.plugin.kit import pictures
+from redcomp.plugin.kit.classification import stratified_folds
+from redcomp.plugin.kit.columns import finite_numbers, one_column
+from redcomp.plugin.kit.groups import group_folds, grouped_view, number_groups
 
-from .._shared import pictures
-from .._shared.classification import stratified_folds
-from .._shared.columns import finite_numbers, one_column
-from .._shared.groups import group_folds, grouped_view, number_groups
 from ._measures import misordered, ndcg, pairwise_accuracy, stakes
 
 
@@ -44,6 +44,7 @@ class Ranking(Kind):
     contenders = ("pairs -> {logistic, ridge}", "pointwise -> {ridge, hgb}")
     default_learner = "logistic"
     metadata = predict_metadata = nominal_metadata = ("groups",)
+    column_parameters: ClassVar[Mapping[str, str]] = {"groups": "group"}
 
     def view(self, X: Any, metadata: Mapping[str, Any]) -> Features:
         features = grouped_view(X, metadata.get("groups"), self.group)

@@ -7,9 +7,8 @@ from typing import Any, ClassVar
 import numpy as np
 
 from redcomp.plugin import Array, Kind, Picture, Prediction, Problem, State, Want
-
-from .._shared import pictures
-from .._shared.columns import finite_numbers, one_column
+from redcomp.plugin.kit import pictures
+from redcomp.plugin.kit.columns import finite_numbers, one_column
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,14 @@ from redcomp.plugin import (
     State,
     hookimpl,
 )
-
-from .._shared.levels import IN_UNITS_OF_RANGE, cells, climb, overshoot, place_levels, rounding
+from redcomp.plugin.kit.levels import (
+    IN_UNITS_OF_RANGE,
+    add_levels,
+    level_distances,
+    overshoot,
+    place_levels,
+    thresholds_of,
+)
 
 
 @dataclass(frozen=True)
@@ -38,12 +44,12 @@ class Probing(Stage):
     def transform_data(self, problem: Problem, state: State, replay: bool) -> Iterator[Problem]:
         if not replay:
             state["levels"] = place_levels(problem, self.thresholds)
-        for t, width in cells(state["levels"]):
+        for t, width in thresholds_of(state["levels"]):
             yield problem.derive(y=problem.y > t, cost=width * np.abs(problem.y - t), name=f"above {t:.6g}")
 
     @hookimpl
     def transform_prediction(self, predictions: Predictions, state: State) -> Prediction:
-        return Prediction(labels=climb(state["levels"], predictions.labels))
+        return Prediction(labels=add_levels(state["levels"], predictions.labels))
 
     @hookimpl
     def guarantee(self, evidence: Evidence | None) -> Guarantee:
@@ -53,7 +59,7 @@ class Probing(Stage):
             levels, y = evidence.state["levels"], evidence.problem.y
             span, beyond = float(np.ptp(levels)), overshoot(levels, y)
             mass = span * (span / 2 + beyond)
-            rounded = float(np.average(rounding(levels, y) ** 2, weights=evidence.problem.importance))
+            rounded = float(np.average(level_distances(levels, y) ** 2, weights=evidence.problem.importance))
             worst = max(np.diff(levels).max() / 2, beyond) ** 2
         error, regret = Bound(2 * mass, remainder=rounded), Bound(2 * mass, remainder=worst)
         return Guarantee(error, regret, mass=mass, models=self.thresholds, note=IN_UNITS_OF_RANGE)

@@ -7,12 +7,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from redcomp.plugin import (
-    Array,
-    Model,
-    Problem,
-    Rounds,
-)
+from redcomp.plugin import Array, Model, Problem, Rounds
 
 from ._groups import previous_rows, rows_by_step
 

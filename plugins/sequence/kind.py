@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 import numpy as np
 
 from redcomp.plugin import Array, Features, Prediction, State
+from redcomp.plugin.kit.groups import group_folds, grouped_view, number_groups
+from redcomp.plugin.kit.labels import as_labels, codes
 
-from .._shared.groups import group_folds, grouped_view, number_groups
-from .._shared.labels import as_labels, codes
 from ..multiclass.kind import Multiclass
 from ._chunks import are_bio, chunk_f1
 
@@ -28,6 +28,7 @@ class Sequence(Multiclass):
     defaults: ClassVar[tuple[str, ...]] = ("dagger",)
     contenders = ("{dagger, searn} -> ovr -> linear_svm",)
     metadata = predict_metadata = nominal_metadata = ("groups",)
+    column_parameters: ClassVar[Mapping[str, str]] = {"groups": "group"}
 
     def view(self, X: Any, metadata: Mapping[str, Any]) -> Features:
         features = grouped_view(X, metadata.get("groups"), self.group)

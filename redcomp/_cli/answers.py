@@ -11,11 +11,11 @@ import pandas as pd
 from scipy import sparse
 from sklearn.utils import get_tags
 
-from .._files import Style, read_chunks
-from .._files.columns import read_columns
-from .._files.table import Table
-from .._files.writing import answer_columns
-from .._prepared import PreparedModel
+from .._model.prepared import PreparedModel
+from .._tables import Style, read_chunks
+from .._tables.columns import read_columns
+from .._tables.table import Table
+from .._tables.writing import answer_columns
 from ..plugin import Array
 
 _MOST_ROWS = 50_000
@@ -50,8 +50,9 @@ def answer_file(
     n_rows = max(1, min(_MOST_ROWS, _MOST_DENSE_CELLS // width))
     tables = read_chunks(path, style, prepared.columns, rows=n_rows)
     settled: dict[str, str] = {}
-    for rows in _with_whole_groups(_read_rows(prepared, table, keep, settled) for table in tables):
-        answers = answer_columns(model.predict(rows.X, **rows.metadata), prepared.targets, model.plan_._kind)
+    chunks = (_read_rows(prepared, table, keep, settled) for table in tables)
+    for rows in _with_whole_groups(chunks, model.plan_.kind.group_metadata):
+        answers = answer_columns(model.predict(rows.X, **rows.metadata), prepared.targets, model.plan_.kind)
         if prepared.spellings:
             answers = answers.astype(object).replace(prepared.spellings)
         if proba:
@@ -83,22 +84,22 @@ def _read_rows(prepared: PreparedModel, table: Table, keep: Sequence[str], settl
     return _Rows(prepared.preparation.transform(columns), prepared._metadata(table), kept)
 
 
-def _with_whole_groups(chunks: Iterable[_Rows]) -> Iterator[_Rows]:
+def _with_whole_groups(chunks: Iterable[_Rows], role: str) -> Iterator[_Rows]:
     """Hold a chunk back until the next one shows which of its groups go on, and join those to it."""
     held: _Rows | None = None
     answered = np.empty(0, dtype=np.uint64)  # hashes, since millions of names would fill the memory
     for rows in chunks:
-        if "groups" not in rows.metadata:
+        if role not in rows.metadata:
             yield rows
             continue
         if held is not None:
-            groups = held.metadata["groups"]
-            goes_on = pd.Index(groups).isin(rows.metadata["groups"])
+            groups = held.metadata[role]
+            goes_on = pd.Index(groups).isin(rows.metadata[role])
             start = int(goes_on.argmax()) if goes_on.any() else len(groups)
             while start and (shared := pd.Index(groups[:start]).isin(groups[start:])).any():
                 start = int(shared.argmax())
             answered = np.concatenate([answered, pd.util.hash_array(pd.unique(groups[:start]))])
-            _refuse_answered_groups(rows, answered)
+            _refuse_answered_groups(rows, role, answered)
             if start:
                 yield held.take(slice(start))
             rows = held.take(slice(start, None)).followed_by(rows)
@@ -107,8 +108,8 @@ def _with_whole_groups(chunks: Iterable[_Rows]) -> Iterator[_Rows]:
         yield held
 
 
-def _refuse_answered_groups(rows: _Rows, answered: Array) -> None:
-    groups = rows.metadata["groups"]
+def _refuse_answered_groups(rows: _Rows, role: str, answered: Array) -> None:
+    groups = rows.metadata[role]
     hashes = pd.util.hash_array(groups)
     if len(again := answered[pd.Index(answered).isin(hashes)]):
         row = pd.Index(hashes).isin(again).argmax()

@@ -4,14 +4,14 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from .._wording import figure
+from .._present.figures import figure
 from . import options
 from .output import print_json, print_table, printable
 from .scheduler import connected
 from .training import Training, trains
 
 if TYPE_CHECKING:
-    from .._audit import Audit
+    from .._guarantees.audit import Audit
 
 _BROKEN = 1
 _SUB_PROBLEMS_SHOWN = 10
@@ -25,17 +25,19 @@ def audit(
 
     Without --test, a fifth of DATA is held out. The exit status is 1 if a bound fails.
     """
-    from .._evaluation import split_into_folds
-    from .._language import parse
-    from .._prepared import PreparedModel
+    from .._model.prepared import PreparedModel
+    from .._present.plan import parse
 
     plan = parse(pipeline)
-    train, held_out = training.read(plan._kind, test)
-    declared = plan._kind.declare(train.y)
+    train, held_out = training.read(plan.kind, test)
+    declared = plan.kind.declare(train.y)
     if held_out is None:
-        train, held_out = next(split_into_folds(train, plan._kind, options.DEFAULT_FOLDS, training.seed))
+        train, held_out = next(training.folds(plan.kind, train, options.DEFAULT_FOLDS))
+    else:
+        train = train.trainable(plan.kind)
     with connected(training.scheduler):
-        found = PreparedModel.fit(training.model(pipeline), train, declared).audit(held_out)
+        fitted = PreparedModel.fit(training.model(pipeline), train, declared)
+        found = fitted.model.stack_.audit(fitted.rows(held_out))
     if as_json:
         print_json(
             {

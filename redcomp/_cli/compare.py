@@ -2,7 +2,7 @@
 
 import sys
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated, Any
 
 import typer
 
@@ -11,10 +11,6 @@ from .leaderboard import print_leaderboard, progress
 from .output import check_destination, print_json
 from .scheduler import connected
 from .training import Training, trains
-
-if TYPE_CHECKING:
-    from .._compare import Rows
-    from .._files import Dataset
 
 _INTERRUPTED = 130
 
@@ -51,9 +47,10 @@ def compare(
     """
     _check_outputs(training.data, report, output)
 
-    from .._compare import Contest, count_classes
-    from .._prepared import PreparedModel
-    from .._saving import save
+    from .._model.prepared import PreparedModel, prepare_fold, without_columns
+    from .._model.saving import save
+    from .._selection.compare import count_classes
+    from .._selection.contest import Contest
 
     contest = Contest(pattern, metric, budget, n_jobs=training.jobs, random_state=training.seed)
     kind = contest.kind
@@ -61,7 +58,7 @@ def compare(
     if data.y is None:
         raise ValueError(f"{kind.name} trains without targets, but compare needs them to score: add --target")
     declared = kind.declare(data.y)
-    folds = list(kind.folds(data.y, data.metadata, cv, training.seed))
+    folds = training.folds(kind, data, cv)
     if contest.refused:
         text, reason = next(iter(contest.refused.items()))
         _note(f"left out {len(contest.refused):,} that do not check, such as '{text}': {reason}")
@@ -70,7 +67,9 @@ def compare(
         interrupted = False
         try:
             with progress(len(contest), cv) as on_trial:
-                contest.run((_prepared(*map(data.take, fold)) for fold in folds), declared, on_trial)
+                contest.run(
+                    (prepare_fold(*fold) for fold in folds), declared | without_columns(kind), on_trial
+                )
         except KeyboardInterrupt:
             interrupted = True
         standings, winner = contest.standings(count_classes(kind, data.y)), contest.winner()
@@ -88,29 +87,53 @@ def compare(
             "n_folds": cv,
             "seed": training.seed,
         }
-        (print_json if as_json else print_leaderboard)(found)
-        if interrupted:
-            _note("interrupted; this is what was known by then, and no file was written")
-            raise typer.Exit(_INTERRUPTED)
-        if winner is None:
-            raise ValueError(contest.why_no_winner())
-        if output is not None:
-            save(PreparedModel.fit(training.model(winner), data, declared), output)
-            _note(f"saved the winner, refitted on all training rows, as {output}")
-        if report is not None:
-            from .._report import write_report
+        try:  # the files come first, so that a closed pipe cannot cost them
+            if winner is not None and not interrupted:
+                if output is not None:
+                    save(PreparedModel.fit(training.model(winner), data.trainable(kind), declared), output)
+                if report is not None:
+                    train, held_out = next(training.folds(kind, data, cv))
+                    fitted = PreparedModel.fit(training.model(winner), train, declared)
+                    title = f"{pattern} on {training.data.name}"
+                    _write_report(
+                        report,
+                        fitted,
+                        held_out,
+                        title=title,
+                        metric=name,
+                        is_loss=is_loss,
+                        standings=standings,
+                    )
+        finally:
+            (print_json if as_json else print_leaderboard)(found)
+    if interrupted:
+        _note("interrupted; this is what was known by then, and no file was written")
+        raise typer.Exit(_INTERRUPTED)
+    if winner is None:
+        raise ValueError(contest.why_no_winner())
+    if output is not None:
+        _note(f"saved the winner, refitted on all training rows, as {output}")
+    if report is not None:
+        _note(f"wrote the report to {report}")
 
-            train, held_out = map(data.take, folds[0])
-            write_report(
-                report,
-                title=f"{pattern} on {training.data.name}",
-                metric=name,
-                is_loss=is_loss,
-                standings=standings,
-                winner=PreparedModel.fit(training.model(winner), train, declared),
-                held_out=held_out,
-            )
-            _note(f"wrote the report to {report}")
+
+def _write_report(path: Path, winner: Any, held_out: Any, **shown: Any) -> None:
+    """`winner` was fitted without the `held_out` rows."""
+    from .._plan.resolve import resolve
+    from .._present.drawing import to_svg
+    from .._present.report import report_page
+    from .._tables.replacing import replacing
+
+    model, rows = winner.model, winner.rows(held_out)
+    plan, classes = resolve(model.pipeline), getattr(model, "classes_", ())
+    stack = to_svg(plan, len(classes) if hasattr(classes, "shape") and not plan.kind.fixed_classes else None)
+    found = {
+        "picture": model.stack_.picture(rows),
+        "audit": model.stack_.audit(rows),
+        "n_held_out": len(held_out),
+    }
+    with replacing(path) as file:
+        file.write(report_page(winner=model.pipeline, stack=stack, **found, **shown).encode())
 
 
 def _check_outputs(data: Path, report: Path | None, model: Path | None) -> None:
@@ -121,18 +144,6 @@ def _check_outputs(data: Path, report: Path | None, model: Path | None) -> None:
         raise ValueError(f"-o and --report are both {model}; give each a file of its own")
     if report is not None and report.exists() and report.suffix.lower() not in (".html", ".htm"):
         raise ValueError(f"--report would overwrite {report}, which is no web page; end the name in .html")
-
-
-def _prepared(train: "Dataset", test: "Dataset") -> "tuple[Rows, Rows]":
-    from .._compare import Rows
-    from .._files import Preparation
-
-    preparation = Preparation.fit(train.columns)
-
-    def rows(side: "Dataset") -> Rows:
-        return Rows(preparation.transform(side.columns), side.y, side.weight, side.metadata)
-
-    return rows(train), rows(test)
 
 
 def _note(text: str) -> None:

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from .._wording import figure
+from .._present.figures import figure
 from . import options
 from .output import print_json, print_table
 from .scheduler import connected
@@ -21,22 +21,22 @@ def evaluate(
     if test is not None and cv is not None:
         raise ValueError("--test and --cv are two ways to score; keep one of the two")
 
-    from .._evaluation import run_trial, split_into_folds, summarise
-    from .._language import parse
+    from .._model.prepared import prepare_fold, without_columns
+    from .._plan.resolve import resolve
+    from .._selection.cross_validation import run_trial, summarise
 
-    plan = parse(pipeline)
-    kind = plan._kind
+    plan = resolve(pipeline)
+    kind, model = plan.kind, training.model(pipeline)
     train, held_out = training.read(kind, test)
-    splits = (
-        split_into_folds(train, kind, cv or options.DEFAULT_FOLDS, training.seed)
+    folds = (
+        training.folds(kind, train, cv or options.DEFAULT_FOLDS)
         if held_out is None
-        else [(train, held_out)]
+        else [(train.trainable(kind), held_out)]
     )
-    model = training.model(pipeline)
-    declared = kind.declare(train.y)
+    declared = kind.declare(train.y) | without_columns(kind)
     with connected(training.scheduler):
-        trials = [run_trial(model, *split, declared) for split in splits]
-    means, deviations = summarise(trials)
+        trials = [run_trial(model, *prepare_fold(*fold), declared) for fold in folds]
+    means, deviations = summarise(kind, trials)
     report = {
         "pipeline": str(plan),
         "metrics": means,
@@ -47,8 +47,8 @@ def evaluate(
         "n_test_rows": None if held_out is None else len(held_out),
         "n_folds": len(trials) if held_out is None else None,
         "seed": training.seed,
-        "fit_seconds": sum(trial.fit_seconds for trial in trials),
-        "score_seconds": sum(trial.score_seconds for trial in trials),
+        "fit_seconds": sum(trial.fit_time for trial in trials),
+        "score_seconds": sum(trial.predict_time for trial in trials),
     }
     (print_json if as_json else _print_report)(report)
 

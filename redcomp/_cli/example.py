@@ -8,8 +8,9 @@ from typing import Annotated
 
 import typer
 
+from .._present.figures import first_line
 from . import options
-from .output import first_line, print_json, print_table
+from .output import print_json, print_table
 
 _PACKAGE = "redcomp_examples"
 

@@ -8,15 +8,13 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from .._wording import CONSISTENCY, claims_in_words, recommendation, regret_formula, symbols
 from . import options
-from .output import first_line, print_json, print_table
+from .output import print_json, print_table
 
 if TYPE_CHECKING:
-    from .._language import Plan
-    from .._language.alternatives import Alternative
-    from .._language.compose import StackGuarantee
-    from ..plugin import Bound, Guarantee, Number
+    from .._guarantees.alternatives import Alternative
+    from .._guarantees.compose import StackGuarantee
+    from .._plan.plan import Plan
 
 _NAMES_SHOWN = 20
 
@@ -42,20 +40,22 @@ def explain(
     if drawing and as_json:
         raise ValueError("--format and --json are two ways to print; keep one of the two")
 
-    from .._drawing import to_dot, to_mermaid
-    from .._language import parse
-    from .._language.alternatives import better_route
+    from .._guarantees.alternatives import better_route
+    from .._guarantees.compose import compose
+    from .._plan.resolve import resolve
+    from .._present.drawing import to_dot, to_mermaid
+    from .._present.wording import explanation
 
-    saved = _read_model_file(pipeline)
-    plan = parse(saved.get("pipeline", pipeline))
+    plan, saved = _read_model_file(pipeline) if _is_model_file(pipeline) else (resolve(pipeline), {})
     classes = classes or len(saved.get("classes") or ()) or None
     if drawing:
         print((to_dot if drawing is Drawing.dot else to_mermaid)(plan, classes))
         return
-    guarantee, better = plan.guarantee(classes), better_route(plan, classes)
+    guarantee, better = compose(plan, classes), better_route(plan, classes)
     if as_json:
         print_json(
-            {**_report(plan, guarantee, better), "n_classes": classes} | ({"model": saved} if saved else {})
+            {**explanation(plan, guarantee, better), "n_classes": classes}
+            | ({"model": saved} if saved else {})
         )
     else:
         _print_report(plan, guarantee, better)
@@ -63,79 +63,32 @@ def explain(
             if names := saved.get(title):
                 more = f" and {len(names) - _NAMES_SHOWN:,} more" if names[_NAMES_SHOWN:] else ""
                 print(f"\nThe model's {title}: {', '.join(map(repr, names[:_NAMES_SHOWN]))}{more}")
+        if saved:
+            needs = [f"{name} {saved['versions'][name].rpartition('.')[0]}" for name in saved["pinned"]]
+            needs += [f"the plugin {plugin['distribution']}" for plugin in saved["plugins"].values()]
+            print(f"\nThe file has format {saved['format']}, and needs {', '.join(needs) or 'only redcomp'}.")
 
 
-def _read_model_file(argument: str) -> dict[str, Any]:
-    """The manifest, or nothing for a pipeline. An unquoted -> leaves stray files named after steps."""
-    if not (argument.lower().endswith(".redcomp") or zipfile.is_zipfile(argument)):
-        return {}
-    from .._storage import read_manifest
-
-    return read_manifest(argument)
+def _is_model_file(argument: str) -> bool:
+    """An unquoted -> leaves stray files named after steps, so that a file exists is not enough."""
+    return argument.lower().endswith(".redcomp") or zipfile.is_zipfile(argument)
 
 
-def _report(plan: Plan, whole: StackGuarantee, better: Alternative | None) -> dict[str, Any]:
-    return {
-        "pipeline": str(plan),
-        "kind": plan._top.kind_name,
-        "gives": sorted(plan._offers),
-        "steps": _steps(plan, whole),
-        "guarantee": {**_claims(whole), "loss": whole.loss, "symbols": symbols(plan, whole)},
-        "notes": whole.notes,
-        "models": _count(whole.models),
-        "asked": _count(whole.asked),
-        "alternative": better
-        and {
-            "pipeline": str(better.plan),
-            "better_in": better.better_in,
-            "n_classes": better.n_classes,
-            "guarantee": _claims(better.guarantee),
-        },
-    }
+def _read_model_file(path: str) -> tuple[Plan, dict[str, Any]]:
+    from .._model.storage.archive import read_manifest
+    from .._model.storage.models import read_plan
 
-
-def _steps(plan: Plan, whole: StackGuarantee) -> list[dict[str, Any]]:
-    from .._language.steps import StageStep
-
-    graph = plan.graph
-    return [
-        {
-            "id": step.id,
-            **graph.nodes[step.id],
-            "takes": step.kind_name,
-            "below": list(graph.successors(step.id)),
-            "summary": first_line(step.stage.__doc__)
-            if isinstance(step, StageStep)
-            else type(step.estimator).__name__,
-            "guarantee": _claims(whole.stages[step.id]) if step.id in whole.stages else None,
-        }
-        for step in plan._top.walk()
-    ]
-
-
-def _claims(claims: Guarantee | StackGuarantee) -> dict[str, Any]:
-    def described(bound: Bound, formula: str) -> dict[str, Any]:
-        return {"formula": formula, "factor": bound.factor, "of": bound.of}
-
-    return {
-        "error": claims.error and described(claims.error, str(claims.error)),
-        "regret": claims.regret and described(claims.regret, regret_formula(claims.regret)),
-        "consistent": claims.consistent,
-    }
-
-
-def _count(count: Number) -> int | float | str | None:
-    """A number, a formula in k, or None where a stage does not say."""
-    if isinstance(count, int | float):
-        return int(count) if count % 1 == 0 else count
-    return None if count is None else str(count)
+    manifest = read_manifest(path)
+    return read_plan(path, manifest), manifest
 
 
 def _print_report(plan: Plan, whole: StackGuarantee, better: Alternative | None) -> None:
-    from .._language.compose import show_count
+    from .._guarantees.compose import show_count
+    from .._guarantees.phrases import CONSISTENCY, claims_in_words
+    from .._present.wording import recommendation, step_summaries, symbols
     from ..plugin._limits import MODELS
 
-    steps = _steps(plan, whole)
+    steps = step_summaries(plan, whole)
     print(f"{plan}\n")
     print_table(("step", "takes", "what it does"), [(s["id"], s["takes"], s["summary"]) for s in steps])
     if stages := [_stage_row(step["id"], step["guarantee"]) for step in steps if step["guarantee"]]:
@@ -152,7 +105,7 @@ def _print_report(plan: Plan, whole: StackGuarantee, better: Alternative | None)
     if isinstance(whole.models, int | float) and whole.models > MODELS.value:
         print(f"  For one fit, {MODELS}.")
     print(f"Models asked for one row, at most: {show_count(whole.asked)}")
-    print(f"It gives {', '.join(sorted(plan._offers))}.")
+    print(f"It gives {', '.join(sorted(plan.offers))}.")
     if better:
         print(f"\n{recommendation(better)}")
 

@@ -24,15 +24,15 @@ def fit(
     if output.exists() and not output.is_file():
         raise ValueError(f"cannot write a model to {output}: it is not a regular file")
 
-    from .._language import parse
-    from .._prepared import PreparedModel
-    from .._saving import save
+    from .._model.prepared import PreparedModel
+    from .._model.saving import save
+    from .._present.plan import parse
 
     plan = parse(pipeline)
-    train, _ = training.read(plan._kind)
+    train, _ = training.read(plan.kind)
     start = time.perf_counter()
     with connected(training.scheduler):
-        fitted = PreparedModel.fit(training.model(pipeline), train, {})
+        fitted = PreparedModel.fit(training.model(pipeline), train.trainable(plan.kind), {})
     seconds = time.perf_counter() - start
     save(fitted, output)
     if as_json:

@@ -10,7 +10,7 @@ from typing import Any
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
-from .._wording import figure
+from .._present.figures import figure
 from .output import print_table
 
 
@@ -74,7 +74,7 @@ def _cells(row: dict[str, Any], winner: str | None) -> tuple[str, ...]:
 
 def _shortened(pipeline: str) -> str:
     """Without the first kind, and those between stages."""
-    from .._registry import installed
+    from .._plan.registry import installed
 
     kinds = {entry.item.name for entry in installed().with_role("kind")}
     *steps, last = pipeline.split(" -> ")

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
+from .._present.figures import first_line
 from . import options
-from .output import first_line, print_json, print_table
+from .output import print_json, print_table
 
 if TYPE_CHECKING:
-    from .._registry import Entry, Registry
+    from .._plan.registry import Entry, Registry
 
 _LAST_COLUMN = {"kinds": "what it is", "stages": "reduces", "learners": "solves"}
 
 
 def list_names(as_json: options.Json = False) -> None:
     """List the kinds, stages and learners, and the plugin that gives each."""
-    from .._registry import installed
+    from .._plan.registry import installed
 
     registry = installed()
     report: dict[str, list[dict[str, Any]]] = {group: [] for group in _LAST_COLUMN}

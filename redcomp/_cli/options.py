@@ -18,6 +18,9 @@ Categorical = Annotated[
     list[str] | None, Option(metavar="COLS", help="Features to read as categories, whatever they look like.")
 ]
 Weight = Annotated[str | None, Option(metavar="COL", help="Row weights: 2 counts a row twice.")]
+Column = Annotated[
+    list[str] | None, Option(metavar="ROLE=COL", help="A column of the kind's metadata, as in cost=loss.")
+]
 Cost = Annotated[str | None, Option(metavar="COL", help="The cost of a mistake on each row.")]
 Group = Annotated[str | None, Option(metavar="COL", help="Each row's query or sequence.")]
 Action = Annotated[str | None, Option(metavar="COL", help="The action that was logged for each row.")]

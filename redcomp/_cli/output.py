@@ -46,10 +46,6 @@ def check_destination(option: str, path: Path, *inputs: Path) -> None:
         raise ValueError(f"{option} would overwrite {path}, which this command reads; choose another name")
 
 
-def first_line(docstring: str | None) -> str:
-    return (docstring or "").strip().partition("\n")[0]
-
-
 def _plain(value: Any) -> Any:
     """JSON has no NaN or infinity: they become null."""
     if isinstance(value, Mapping):

@@ -55,7 +55,7 @@ def new(name: Annotated[str, typer.Argument(metavar="NAME", help="The new stage'
 def _free_name(name: str) -> str:
     """The stage's name for what was typed, if a package can carry it and a pipeline can say it."""
     from .._language.values import write_value
-    from .._registry import installed
+    from .._plan.registry import installed
 
     if not re.fullmatch(r"[A-Za-z]([-_]?[A-Za-z0-9])*", name):
         raise ValueError(
@@ -108,7 +108,7 @@ def check(
 
 def _stages_of_package(name: str) -> dict[str, Any]:
     """Empty unless the name is a plugin's. Where it is also a stage's own, the package holds that stage."""
-    from .._registry import installed, normalise
+    from .._plan.registry import installed, normalise
 
     registry = installed()
     entries = [entry for entry in registry.entries if normalise(entry.package) == normalise(name)]

@@ -45,10 +45,10 @@ def predict(
         if output.suffix.lower() in _NOT_CSV:
             raise ValueError(f"predict writes CSV, but {output} is named as another format; end it in .csv")
 
-    from .._files import Style
-    from .._files.writing import to_csv
-    from .._prepared import PreparedModel
-    from .._saving import load
+    from .._model.prepared import PreparedModel
+    from .._model.saving import load
+    from .._tables import Style
+    from .._tables.writing import to_csv
     from .answers import answer_file
 
     prepared = load(model, trust or ())
@@ -67,7 +67,7 @@ def predict(
 
 @contextmanager
 def _writing(path: Path | None) -> Iterator[Callable[[str], object]]:
-    from .._storage.archive import replacing
+    from .._tables.replacing import replacing
 
     if path is not None:
         # A device or a named pipe must be written to, not replaced.

@@ -3,20 +3,18 @@
 import functools
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from . import options
+from .roles import metadata_columns
 
 if TYPE_CHECKING:
-    from .._estimator import Reduction
-    from .._files import Dataset
+    from .._model.reduction import Reduction
+    from .._tables import Dataset
     from ..plugin import Kind
-
-_METADATA = ("cost", "groups", "action", "propensity")
-"""The keywords of `fit` for which an option names a column."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +29,7 @@ class Training:
     text: options.Text = None
     ids: options.Ids = None
     weight: options.Weight = None
+    column: options.Column = None
     cost: options.Cost = None
     group: options.Group = None
     action: options.Action = None
@@ -52,13 +51,15 @@ class Training:
 
     def read(self, kind: "Kind", test: Path | None = None) -> "tuple[Dataset, Dataset | None]":
         """The rows of DATA, and those of the test file if there is one."""
-        from .._files import Roles, Style, option_for, read_dataset, read_table
+        from .._tables import Roles, Style, read_dataset, read_table
 
-        if getattr(kind, "group", None) is not None:  # it would pick a column of the prepared matrix
-            raise ValueError(f"{kind.name}(group=...) is for Python; here, name the column with --group COL")
-        metadata = {
-            name: column for name in _METADATA if (column := getattr(self, option_for(name))) is not None
+        short_forms = {
+            "cost": self.cost,
+            "group": self.group,
+            "action": self.action,
+            "propensity": self.propensity,
         }
+        metadata = metadata_columns(kind, self.column or (), **short_forms)
         roles = Roles(
             self.target or (),
             self.labels,
@@ -78,8 +79,15 @@ class Training:
             return train, None
         return train, read_dataset(read_table(test, style, train.targets or roles.target), roles, kind, train)
 
+    def folds(self, kind: "Kind", data: "Dataset", n_folds: int) -> "Iterator[tuple[Dataset, Dataset]]":
+        from .._model.prepared import rows_of
+        from .._selection.cross_validation import split
+
+        splits = split(kind, rows_of(data, data.columns), n_folds, self.seed)
+        return ((data.take(train), data.take(test)) for train, test in splits)
+
     def model(self, pipeline: str) -> "Reduction":
-        from .._estimator import Reduction
+        from .._model.reduction import Reduction
 
         return Reduction(pipeline, n_jobs=self.jobs, random_state=self.seed, verbose=sys.stderr.isatty())
 

@@ -7,11 +7,10 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
-from .._language.steps import LearnerStep
-from .._registry import installed
-from ..plugin import Block, EstimatorLearner, Features, LeafData, Learner
+from .._plan.steps import LearnerStep
+from ..plugin import Block, Features, LeafData
 from .blocks import EstimatorBlock, FittedEstimator
-from .ordinary import Job, Recipe, watched
+from .ordinary import EstimatorFitter, Job, watched
 from .progress import ProgressBar
 from .warning_log import Warned, WarningLog
 from .workers import Workers
@@ -48,7 +47,7 @@ class LeafBatch:
 
     def fit(self, *, fuse: bool) -> Block:
         if fuse and not any(job.columns for job in self._jobs):
-            block = family_of(self._step).fit_batch(self)
+            block = self._step.learner.fit_batch(self)
             if block is not None:
                 self._finish(range(len(self._jobs)))
                 return block
@@ -80,7 +79,7 @@ class LeafBatch:
         size = 1 if is_serial else math.ceil(len(which) / (count * _TASKS_PER_WORKER))
         parts = [which[start : start + size] for start in range(0, len(which), size)]
         tasks = [[self._jobs[index] for index in part] for part in parts]
-        outcomes = self._run(Recipe(self.estimator, self.kind).fit_all, tasks)
+        outcomes = self._run(EstimatorFitter(self.estimator, self.kind).fit_all, tasks)
         members = []
         for outcome, part in zip(outcomes, parts, strict=True):
             self._finish(part)
@@ -115,15 +114,3 @@ def _run_watched(
 ) -> tuple[Result, list[Warned]]:
     leaves, place = task
     return watched(place, lambda: function(X, leaves))
-
-
-def family_of(step: LearnerStep) -> Learner:
-    """An estimator given by class name or as an object fuses like the built-in learner of that very class."""
-    if isinstance(step.learner, EstimatorLearner):
-        cls = type(step.estimator)
-        for entry in installed().with_role("learner"):
-            learner: Learner = entry.item
-            is_named = learner.estimators.get(step.kind.name, "").endswith(f".{cls.__name__}")
-            if entry.builtin and is_named and type(learner.build(step.kind)) is cls:
-                return learner
-    return step.learner

@@ -8,14 +8,14 @@ from typing import Any, NamedTuple, TypeAlias, cast
 
 import numpy as np
 
-from .._language.steps import StageStep, Step
+from .._plan.steps import StageStep, Step
 from ..plugin import Array, Block, Features, Model, Models, Prediction, Predictions, Problem, State, Want
 from ..plugin._learner import interleave, rows_by_value
 from ..plugin._prediction import Question
 from .rounds import drive
 
 
-class Appetite(NamedTuple):
+class Footprint(NamedTuple):
     """Roughly how many numbers answering one row holds at once, and how many it is best to hold."""
 
     width: int
@@ -28,17 +28,18 @@ class Leaf(Model):
     __slots__ = ("block", "index", "step")
     block: Block
     index: int
+    n_leaves = 1
 
     def __init__(self, step: Step) -> None:
         self.step = step
 
     @property
-    def answerer(self) -> Leaf:
+    def delegate(self) -> Leaf:
         return self
 
     @property
-    def appetite(self) -> Appetite:
-        return Appetite(1, self.block.chunk_cells)
+    def footprint(self) -> Footprint:
+        return Footprint(1, self.block.chunk_cells)
 
     def answer(self, features: Features, want: Want) -> Prediction:
         stacked = self.block.answer(features, np.array([self.index]), want)
@@ -48,7 +49,7 @@ class Leaf(Model):
 class Node(Model):
     """What a stage learned from one problem, and the models of the sub-problems that it kept."""
 
-    __slots__ = ("_appetite", "_models", "children", "class_costs", "classes", "labels", "state", "step")
+    __slots__ = ("_footprint", "_models", "children", "class_costs", "classes", "labels", "state", "step")
 
     def __init__(
         self,
@@ -66,37 +67,41 @@ class Node(Model):
         self.class_costs = class_costs
         self.labels = labels
         """What messages call each child's sub-problem."""
-        self._models: Group | None = None
-        self._appetite: Appetite | None = None
+        self._models: Siblings | None = None
+        self._footprint: Footprint | None = None
 
     @property
-    def models(self) -> Group:
+    def n_leaves(self) -> int:
+        return sum(child.n_leaves for child in self.children)
+
+    @property
+    def models(self) -> Siblings:
         """The children that its prediction hook sees: those of the next step, if there is one."""
         if self._models is None:
             below = self.step.below
-            self._models = Group(child for child in self.children if below in (None, child.step))
+            self._models = Siblings(child for child in self.children if below in (None, child.step))
         return self._models
 
     @property
-    def answerer(self) -> Fitted:
+    def delegate(self) -> Fitted:
         """The first model at or below this one that does more than pass answers through."""
         if not self.step.passes_through:
             return self
-        return next(child for child in self.children if self.step.below in (None, child.step)).answerer
+        return next(child for child in self.children if self.step.below in (None, child.step)).delegate
 
     @property
-    def appetite(self) -> Appetite:
-        if self._appetite is None:
-            widths, cells = zip(*(child.appetite for child in self.children), strict=True)
+    def footprint(self) -> Footprint:
+        if self._footprint is None:
+            widths, cells = zip(*(child.footprint for child in self.children), strict=True)
             if self.step.asks_selectively:  # it makes many calls, however few the rows
-                self._appetite = Appetite(len(self.classes) + max(widths), Block.chunk_cells)
+                self._footprint = Footprint(len(self.classes) + max(widths), Block.chunk_cells)
             else:
-                self._appetite = Appetite(len(self.classes) + sum(widths), max(cells))
-        return self._appetite
+                self._footprint = Footprint(len(self.classes) + sum(widths), max(cells))
+        return self._footprint
 
     def answer(self, features: Features, want: Want) -> Prediction:
         if self.step.passes_through:
-            return self.answerer.answer(features, want)
+            return self.delegate.answer(features, want)
         step, models = self.step, self.models
         result = step.hook.transform_prediction(
             predictions=Predictions(lambda wanted: models.answer(features, wanted)),
@@ -120,7 +125,7 @@ class Node(Model):
 Fitted: TypeAlias = Leaf | Node
 
 
-class Group(Models):
+class Siblings(Models):
     """Sibling models. Those that are leaves of one block, under any pass-through stages, answer as one."""
 
     def __init__(self, models: Iterable[Fitted]) -> None:
@@ -130,7 +135,7 @@ class Group(Models):
     @property
     def layout(self) -> _Layout:
         if self._layout is None:
-            self._layout = _Layout(cast(Fitted, model).answerer for model in self)
+            self._layout = _Layout(cast(Fitted, model).delegate for model in self)
         return self._layout
 
     def answer(self, features: Features, want: Want) -> Prediction:
@@ -190,9 +195,9 @@ def answer_round(request: Question | Iterable[Question]) -> Any:
         # Learners refuse empty input, and a stage should not have to care.
         shape = (0, len(asked)) if isinstance(asked, Models) and which is None else (0,)
         return np.empty(shape, dtype=bool if want == "labels" else float)
-    if isinstance(asked, Group) and which is not None:
+    if isinstance(asked, Siblings) and which is not None:
         return asked.answer_each(features, np.asarray(which), want)
-    return getattr(cast(Fitted | Group, asked).answer(features, want), want)
+    return getattr(cast(Fitted | Siblings, asked).answer(features, want), want)
 
 
 def _fields(prediction: Prediction) -> tuple[Any, ...]:

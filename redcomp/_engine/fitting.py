@@ -6,10 +6,10 @@ import itertools
 from collections.abc import Generator, Iterable
 from typing import Any
 
-from .._language.steps import LearnerStep, StageStep, Step
+from .._plan.steps import LearnerStep, StageStep, Step
 from ..plugin import Features, Problem, State
 from ..plugin._prediction import Question
-from .fitted import Fitted, Group, Node, answer_round
+from .fitted import Fitted, Node, Siblings, answer_round
 from .leaves import LeafFitter
 from .rounds import drive
 from .seeds import child_seed
@@ -39,7 +39,7 @@ def _fit(step: Step, problem: Problem, leaves: LeafFitter, seed: int, above: str
         # The leaves below can be fused only if they share one X.
         problem.features = Features(problem.X, groups=problem.groups)
     problem._seed, problem._rng = seed, None
-    run = _Training(step, leaves, seed, above)
+    run = _TrainingCall(step, leaves, seed, above)
     state: State = {}
     run.transform(problem, state, replay=False)
     if not run.children:  # as when there is one class, and so no pair
@@ -58,7 +58,7 @@ def _label(step: StageStep, problem: Problem, position: int) -> str:
     return f"{step.name}[{problem.name or f'#{position + 1}'}]"
 
 
-class Descent:
+class TransformCall:
     """One call of a stage's `transform_data`. Subclasses say how a sub-problem gets its model."""
 
     def __init__(self, step: StageStep) -> None:
@@ -101,9 +101,9 @@ class Descent:
         items = iter(request)
         first = next(items, None)
         if first is None:
-            return Group([])
+            return Siblings([])
         replies = map(self._serve, itertools.chain([first], items))
-        return Group(replies) if isinstance(first, Problem) else list(replies)
+        return Siblings(replies) if isinstance(first, Problem) else list(replies)
 
     def _hand_down(self, problem: Problem) -> Fitted:
         below = self.step.below if problem.branch is None else self.step.branches[problem.branch.index]
@@ -113,7 +113,7 @@ class Descent:
         return self._latest[1]
 
 
-class _Training(Descent):
+class _TrainingCall(TransformCall):
     def __init__(self, step: StageStep, leaves: LeafFitter, seed: int, above: str) -> None:
         super().__init__(step)
         self.children: list[Fitted] = []

@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..plugin import Block
 from .fitted import Fitted, Leaf
 
 
-def named_estimators(root: Fitted) -> dict[str, Any]:
-    """Each leaf once, in the order of training, under the sub-problems that lead to it."""
+def named_estimators(root: Fitted, unfitted: Mapping[str, Any]) -> dict[str, Any]:
+    """Each leaf once, in the order of training, under the sub-problems that lead to it.
+
+    `unfitted` holds the estimator of each learner, by the id of its step.
+    """
     by_block: dict[Block, list[Any]] = {}
     seen: set[tuple[Block, int]] = set()
     found: dict[str, Any] = {}
@@ -19,7 +22,7 @@ def named_estimators(root: Fitted) -> dict[str, Any]:
             continue
         seen.add((leaf.block, leaf.index))
         if leaf.block not in by_block:
-            by_block[leaf.block] = leaf.block.to_estimators(getattr(leaf.step, "estimator", None))
+            by_block[leaf.block] = leaf.block.to_estimators(unfitted.get(leaf.step.id))
         name = " -> ".join(path) or leaf.step.name
         name += f" #{len(found) + 1}" * (name in found)
         found[name] = by_block[leaf.block][leaf.index]

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._introspection import weight_arguments
-from .._language.checks import weight_mend
-from .._language.steps import LearnerStep, Step
-from .._registry import installed
+from .._plan.checks import weight_mend
+from .._plan.introspection import weight_arguments
+from .._plan.registry import installed
+from .._plan.steps import LearnerStep, Step
 from ..plugin import Array, Problem
 from .batch import LeafBatch
 from .blocks import ConstantBlock

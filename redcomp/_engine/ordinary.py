@@ -10,7 +10,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 from sklearn import config_context
 
-from .._introspection import input_tags, parameters_named, weight_arguments
+from .._plan.introspection import input_tags, parameters_named, weight_arguments
 from ..plugin import Array, Features, Kind
 from .blocks import FittedEstimator, blame, take_columns
 from .warning_log import Warned
@@ -30,7 +30,7 @@ class Job(NamedTuple):
     place: str
 
 
-class Recipe:
+class EstimatorFitter:
     """All that a worker needs to fit leaves of one learner."""
 
     def __init__(self, estimator: Any, kind: Kind) -> None:

@@ -41,7 +41,7 @@ def _predict(
     if n_rows <= _FEWEST_ROWS:
         return answer(features)
     n_workers = 1 if n_jobs is None else joblib.effective_n_jobs(n_jobs)
-    width, chunk_cells = root.appetite
+    width, chunk_cells = root.footprint
     size = max(_FEWEST_ROWS, min(chunk_cells // width, math.ceil(n_rows / n_workers)))
     if size >= n_rows:
         return answer(features)

@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from .._language import PipelineError, resolve
-from .._language.claims import claims_of, pooled_steps
-from .._language.steps import LearnerStep, StageStep, Step
+from .._language.errors import PipelineError
+from .._plan.resolve import resolve
+from .._plan.steps import LearnerStep, StageStep, Step
 from ..plugin._formula import show
 from ..plugin._limits import MODELS
 
@@ -31,7 +31,7 @@ class ModelCount:
             classes = f" for {n_classes:,} classes" if n_classes > 2 else ""
             mend = next(_cheaper_routes(step, n_classes), "use fewer stages or smaller counts")
             raise ValueError(
-                f"{step.own_text()} and the steps below it would train {show(count)} models{classes}, "
+                f"{step.call} and the steps below it would train {show(count)} models{classes}, "
                 f"and {MODELS}; {mend}"
             )
 
@@ -48,15 +48,15 @@ def _declared(step: Step, n_classes: int | None) -> float:
     """The count that the stages declare, as far down as the number of classes is sure."""
     if isinstance(step, LearnerStep) or n_classes in (None, 1):
         return 1
-    own = claims_of(step, n_classes, {}).models
+    own = step.claims(n_classes, {}).models
     if not isinstance(own, int | float):
         return 1
     return own * math.fsum(_declared(*each) for each in _below(step, n_classes))
 
 
 def _below(step: StageStep, n_classes: int | None) -> list[tuple[Step, int | None]]:
-    inherited = n_classes if claims_of(step, n_classes, {}).classes is None else None
-    return [(child, child.kind.fixed_classes or inherited) for child in pooled_steps(step)]
+    inherited = n_classes if step.claims(n_classes, {}).classes is None else None
+    return [(child, child.kind.fixed_classes or inherited) for child in step.pooled]
 
 
 def _cheaper_routes(step: StageStep, n_classes: int) -> Iterator[str]:
@@ -65,5 +65,5 @@ def _cheaper_routes(step: StageStep, n_classes: int) -> Iterator[str]:
             plan = resolve(f"{step.kind_name} -> {name}")
         except PipelineError:
             continue
-        if (count := _declared(plan._top, n_classes)) <= MODELS.value:
+        if (count := _declared(plan.top, n_classes)) <= MODELS.value:
             yield f"'{step.kind_name} -> {name}' trains only {show(count)}"

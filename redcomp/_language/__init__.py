@@ -1,7 +1,1 @@
-"""From text to a checked plan."""
-
-from .errors import PipelineError
-from .plan import Plan
-from .resolve import parse, resolve
-
-__all__ = ["PipelineError", "Plan", "parse", "resolve"]
+"""From text to syntax tree, and values from and to text."""

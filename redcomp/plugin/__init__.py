@@ -1,6 +1,9 @@
-"""Everything a plugin may import from redcomp. Importing it does not import scikit-learn."""
+"""The contract between redcomp and a plugin; `kit` has shared parts. Neither imports scikit-learn."""
 
+from ._algebra import Algebra
 from ._batch import Batch, LeafData
+from ._codec import Codec
+from ._evaluation import Evaluation
 from ._features import Features
 from ._formula import Number, formula
 from ._guarantee import Bound, Evidence, Guarantee
@@ -16,12 +19,15 @@ from ._stage import Rounds, Stage
 from ._types import Array, State, Want
 
 __all__ = [
+    "Algebra",
     "Array",
     "Batch",
     "Block",
     "Bound",
     "Branch",
+    "Codec",
     "EstimatorLearner",
+    "Evaluation",
     "Evidence",
     "Features",
     "Guarantee",

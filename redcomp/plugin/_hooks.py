@@ -1,21 +1,18 @@
 """The pluggy hook specifications. An implementation names only the arguments that it needs."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pluggy
 
-if TYPE_CHECKING:
-    from ._formula import Number
-    from ._guarantee import Evidence, Guarantee
-    from ._kind import Kind
-    from ._learner import Learner
-    from ._prediction import Models, Prediction, Predictions
-    from ._problem import Problem
-    from ._stage import Rounds, Stage
-    from ._types import State, Want
+from ._formula import Number
+from ._guarantee import Evidence, Guarantee
+from ._kind import Kind
+from ._learner import Learner
+from ._prediction import Models, Prediction, Predictions
+from ._problem import Problem
+from ._stage import Rounds, Stage
+from ._types import State, Want
 
 PROJECT = "redcomp"
 

@@ -4,20 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from importlib import import_module
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
+from ._batch import Batch
+from ._features import Features
+from ._kind import Kind
 from ._prediction import Prediction
-
-if TYPE_CHECKING:
-    from ._batch import Batch
-    from ._features import Features
-    from ._kind import Kind
-    from ._types import Array, State, Want
+from ._types import Array, State, Stateful, Want
 
 
-class Learner:
+class Learner(Stateful):
     """A family of scikit-learn style estimators, one for each kind that it solves directly."""
 
     name: str
@@ -51,7 +49,7 @@ class Learner:
         return None
 
     def block_from(self, state: State) -> Block:
-        """The block whose `to_state` gave this, in this or any earlier version of the plugin."""
+        """The block whose `to_state` gave this. An earlier `state_version` goes through `upgrade` first."""
         raise NotImplementedError
 
 

@@ -1,18 +1,16 @@
 """The base class of reductions."""
 
-from __future__ import annotations
-
 from collections.abc import Generator
-from typing import TYPE_CHECKING, Any, ClassVar, TypeAlias
+from typing import Any, ClassVar, TypeAlias
 
-if TYPE_CHECKING:
-    from ._kind import Kind
+from ._kind import Kind
+from ._types import Stateful
 
 Rounds: TypeAlias = Generator[Any, Any, Any]
 """A hook written as a generator: it yields problems or questions and receives models or answers."""
 
 
-class Stage:
+class Stage(Stateful):
     """A reduction from one kind to another.
 
     A subclass is a frozen dataclass whose fields are its parameters. It implements the hooks

@@ -9,10 +9,11 @@ from typing import Any, get_args
 import numpy as np
 from scipy import sparse
 
-from .._engine import Fitted, LeafFitter, fit_stack
-from .._engine.fitted import Node
-from .._introspection import input_tags
-from .._language.steps import LearnerStep, StageStep
+from .._engine.fitted import Fitted, Node
+from .._engine.fitting import fit_stack
+from .._engine.leaves import LeafFitter
+from .._plan.introspection import input_tags
+from .._plan.steps import LearnerStep, StageStep
 from ..plugin import Array, Features, Problem, Want
 from ._data import Sample, same, with_their_groups
 from ._failure import StageCheckError, dense, require, show

@@ -8,7 +8,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from .._engine.fitted import Fitted, Node
-from .._language.claims import claims_of, pooled_steps
 from ..plugin import Array, Evidence, Prediction, Predictions, Problem, Want
 from ._failure import section, show, show_target
 from ._handing_down import name_of
@@ -43,15 +42,15 @@ class Case:
         self.node, self.problem = node, problem
         state = copy.deepcopy(node.state)
         handed = replay_over(step, problem, state, node.children)
-        self.below = [each for each in handed if each.model.step in pooled_steps(step)]
-        stated = claims_of(step, problem.n_classes, step.kind.facts).error
+        self.below = [each for each in handed if each.model.step in step.pooled]
+        stated = step.claims(problem.n_classes, step.kind.facts).error
         of: Want = stated.of if stated else "labels"
         masses = np.array([masses_of(model, sub).sum() for sub, model in self.below])
         rates = np.array([total_loss(m, sub, of) for sub, m in self.below]) / np.where(masses, masses, 1)
         predictions = Predictions(lambda want: node.models.answer(problem.features, want))
         own_masses, own_losses = masses_of(node, problem), row_losses(node, problem)
         evidence = Evidence(problem, state, predictions, own_losses, rates, masses)
-        self.claims = claims_of(step, problem.n_classes, step.kind.facts, evidence)
+        self.claims = step.claims(problem.n_classes, step.kind.facts, evidence)
         self.mass, self.mass_below = float(own_masses.sum()), float(masses.sum())
         expected = self.claims.expected_loss
         self.loss = float(own_masses @ own_losses) if expected is None else expected * self.mass

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._language.steps import StageStep
+from .._plan.steps import StageStep
 from ..plugin import Stage
 from ._behaviour import check_behaviour
 from ._claims import check_claims

@@ -7,15 +7,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._audit.replay import Replay, is_within
 from .._engine.fitted import Node
-from .._language.claims import claims_of, pooled_steps
-from .._language.steps import StageStep
+from .._guarantees.replay import Replay, is_within
+from .._plan.steps import StageStep
 from ..plugin import Array, Problem, Want
 from ._case import Case, least_loss, masses_of, row_losses, total_loss
 from ._data import Sample, with_their_groups
 from ._failure import StageCheckError, require
-from ._scripted import Handed, fit_scripted
+from ._scripted import Solved, fit_scripted
 
 _SIZES = range(2, 7)
 _FEW_SIZES = (3,)
@@ -57,7 +56,7 @@ def check_claims(step: StageStep, rng: np.random.Generator) -> Iterator[str]:
 
 def _fit(
     step: StageStep, rng: np.random.Generator, k: int, n_distinct: int, repeats: int, hostility: float
-) -> tuple[Node, list[Handed], Problem]:
+) -> tuple[Node, list[Solved], Problem]:
     """The stage on rows whose one feature numbers a random weighted conditional."""
     n_rows = n_distinct * repeats
     X = np.arange(1.0, n_distinct + 1).repeat(repeats)[:, None]
@@ -74,11 +73,11 @@ def _fit(
     return *fit_scripted(step, problem, hostility, rng), problem
 
 
-def _check_sizes(case: Case, trained: list[Handed]) -> Iterator[str]:
+def _check_sizes(case: Case, trained: list[Solved]) -> Iterator[str]:
     step, k = case.node.step, case.problem.n_classes
-    stated = claims_of(step, k, step.kind.facts)
+    stated = step.claims(k, step.kind.facts)
     for below, count in Counter(model.step for _, model in trained).items():
-        field = "models" if below in pooled_steps(step) else "side_models"
+        field = "models" if below in step.pooled else "side_models"
         if (most := getattr(stated, field)) is not None:
             require(count <= most, f"with k = {k} it declares {field}={most}, but trains {count}")
             yield "it trains no more models than it declares"
@@ -99,7 +98,7 @@ def _check_error(node: Node, problem: Problem, rng: np.random.Generator) -> None
     measures: list[Want] = ["labels"]
     # Only for two classes are probabilities a vector that has a Brier loss.
     if step.kind.fixed_classes == 2 and "probabilities" in step.offers:
-        measures += ["probabilities"] if claims_of(step, 2, step.kind.facts).brier else []
+        measures += ["probabilities"] if step.claims(2, step.kind.facts).brier else []
     for of in measures:
         for rows in subsets:
             replay, subset = Replay(), problem.derive(rows=rows)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from .._language.steps import StageStep
+from .._plan.steps import StageStep
 from ..plugin import Problem, State
 from ._data import Sample, same
 from ._failure import StageCheckError, require, show

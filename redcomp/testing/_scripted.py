@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from .._engine.fitted import Fitted, Leaf, Node
-from .._engine.fitting import Descent
-from .._language.steps import StageStep, Step
+from .._engine.fitting import TransformCall
+from .._plan.steps import StageStep, Step
 from ..plugin import Array, Block, Features, Kind, Prediction, Problem, State, Want
 from ._failure import dense, require
 
@@ -73,7 +73,7 @@ def scripted(step: Step, problem: Problem, hostility: float = 0, seed: int = 0) 
     return leaf
 
 
-class Handed(NamedTuple):
+class Solved(NamedTuple):
     """A sub-problem and the model that it was given."""
 
     problem: Problem
@@ -87,31 +87,31 @@ def solver(hostility: float, rng: np.random.Generator) -> Solver:
     return lambda step, problem: scripted(step, problem, hostility, int(rng.integers(2**63)))
 
 
-class _Recorder(Descent):
+class _RecordedCall(TransformCall):
     def __init__(self, step: StageStep, solve: Solver) -> None:
         super().__init__(step)
         self._solve = solve
-        self.handed: list[Handed] = []
+        self.handed: list[Solved] = []
 
     def solve(self, step: Step, problem: Problem) -> Fitted:
         step.kind.adopt(problem)
-        self.handed.append(Handed(problem, self._solve(step, problem)))
+        self.handed.append(Solved(problem, self._solve(step, problem)))
         return self.handed[-1].model
 
 
 def hand_down(
     step: StageStep, problem: Problem, state: State, solve: Solver, *, replay: bool, seed: int = 0
-) -> list[Handed]:
+) -> list[Solved]:
     """Run `transform_data` once. A replay may write to `state` too, so give it a copy."""
     problem._seed, problem._rng = seed, None
-    recorder = _Recorder(step, solve)
+    recorder = _RecordedCall(step, solve)
     recorder.transform(problem, state, replay=replay)
     return recorder.handed
 
 
 def replay_over(
     step: StageStep, problem: Problem, state: State, models: list[Fitted], seed: int = 0
-) -> list[Handed]:
+) -> list[Solved]:
     """The sub-problems that these models meet in an audit."""
     waiting = list(reversed(models))
     mismatch = (
@@ -130,7 +130,7 @@ def replay_over(
 
 def fit_scripted(
     step: StageStep, problem: Problem, hostility: float, rng: np.random.Generator
-) -> tuple[Node, list[Handed]]:
+) -> tuple[Node, list[Solved]]:
     """The stage over scripted models, and what it handed down in training.
 
     The models that stay are written for the problems of a replay, since training may only sample those.

@@ -9,12 +9,13 @@ from collections.abc import Iterator
 from types import SimpleNamespace
 from typing import Any
 
-from .._language import PipelineError, resolve
-from .._language.parameters import changed_values, default_of, literal_choices, type_hints, value_fields
-from .._language.routes import Hop, hop_for
-from .._language.steps import StageStep
+from .._language.errors import PipelineError
 from .._language.values import write_call
-from .._registry import Entry, Registry, installed
+from .._plan.parameters import changed_values, default_of, literal_choices, type_hints, value_fields
+from .._plan.registry import Entry, Registry, installed
+from .._plan.resolve import resolve
+from .._plan.routes import Hop, hop_for
+from .._plan.steps import StageStep
 from ..plugin import Stage, hookimpl
 from ..plugin._parameters import BRANCH
 
@@ -41,7 +42,7 @@ def variants_of(stage: str | type[Stage] | Stage) -> dict[str, StageStep]:
             except PipelineError as error:
                 refusals.append(error)
             else:
-                found.setdefault(f"{start} -> {step.own_text()}", step)
+                found.setdefault(f"{start} -> {step.call}", step)
     if not found:
         raise refusals[0] if refusals else ValueError(f"the kinds of {entry.name} are not installed")
     return found
@@ -114,7 +115,7 @@ def _resolve(registry: Registry, text: str) -> StageStep:
     refusals = []
     for ending in endings:
         try:
-            top = resolve(text + ending, registry=registry)._top
+            top = resolve(text + ending, registry=registry).top
         except PipelineError as error:
             refusals.append(error)
         else:

@@ -1,6 +1,6 @@
 import pytest
 
-from redcomp._registry import installed
+from redcomp._plan.registry import installed
 from redcomp.testing import check_stage
 
 BUILT_IN = [entry.name for entry in installed().with_role("stage") if entry.builtin]

@@ -7,7 +7,7 @@ from scipy.special import softmax
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from redcomp import PipelineError, Reduction, audit, parse
-from redcomp._registry import installed
+from redcomp._plan.registry import installed
 
 STARTS = ["asymmetric(fn=4, fp=0.5)", "multilabel(loss=subset)", "multiclass", "multiclass"]
 
@@ -59,7 +59,7 @@ def random_pipeline(rng, learners):
         kind = installed().find(start.partition("(")[0])[0]
         text = f"{start} -> {random_steps(rng, kind, rng.integers(1, 5), bad_learner)}"
         try:
-            return text, parse(text, learners)._kind
+            return text, parse(text, learners).kind
         except PipelineError:
             continue
 

@@ -10,9 +10,9 @@ from sklearn.model_selection import KFold, cross_val_score
 from sklearn.multiclass import OneVsRestClassifier
 
 from redcomp import PipelineError, compare
-from redcomp._compare import contest
-from redcomp._language.patterns import expand
-from redcomp._registry import installed
+from redcomp._plan.patterns import expand
+from redcomp._plan.registry import installed
+from redcomp._selection import contest
 
 X, y = load_iris(return_X_y=True)
 FOLDS = KFold(3, shuffle=True, random_state=0)

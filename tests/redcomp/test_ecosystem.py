@@ -24,7 +24,7 @@ def test_boosting_libraries_work_by_name_or_say_what_to_install(name):
             parse(f"ovr -> {name}")
         return
     model = Reduction(f"ovr -> {name}(n_estimators=5)").fit(X, y)
-    theirs = OneVsRestClassifier(model.plan_._learners[0].estimator).fit(X, y)
+    theirs = OneVsRestClassifier(model.plan_.learners[0].estimator).fit(X, y)
     np.testing.assert_allclose(model.predict_proba(X), theirs.predict_proba(X), rtol=1e-5)
 
 

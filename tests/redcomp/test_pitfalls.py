@@ -30,7 +30,7 @@ def fit(pipeline, *data, mine=None, **metadata):
 
 
 @pytest.mark.parametrize("stages", MULTICLASS)
-def test_01_weights_reach_every_leaf(stages):
+def test_weights_reach_every_leaf(stages):
     learner, calls = spy()
     fit(f"{stages} -> mine", X, y, np.full(len(y), 7), mine=learner)
     assert_allclose([call.weight.mean() for call in calls], 7)
@@ -38,19 +38,19 @@ def test_01_weights_reach_every_leaf(stages):
 
 
 @pytest.mark.parametrize("stages", [*MULTICLASS, "woa -> costing(draws=3)"])
-def test_01_weight_zero_is_removing_the_row(stages):
+def test_weight_zero_is_removing_the_row(stages):
     weighted, removed = fit(stages, X, y, y != 1), fit(stages, X[y != 1], y[y != 1])
     assert_array_equal(weighted.predict(X), removed.predict(X))
 
 
-def test_01_class_weight_means_the_users_classes_or_is_refused():
+def test_class_weight_means_the_users_classes_or_is_refused():
     with pytest.raises(PipelineError, match="class_weight"):
         fit("ovo -> svm(class_weight={2: 50})", X, y)
     expected = SVC(class_weight={2: 50}).fit(X, y + 1).predict(X)
     assert_array_equal(fit("multiclass(svm(class_weight={2: 50}))", X, y + 1).predict(X), expected)
 
 
-def test_01_weights_are_never_dropped():
+def test_weights_are_never_dropped():
     with pytest.raises(ValueError, match=r"knn takes no sample_weight.*costing"):
         fit("ovo -> knn", X, y, 1 + y)
     assert fit("ovo -> costing(draws=3) -> knn", X, y, 1 + y).score(X, y) > 0.9
@@ -58,7 +58,7 @@ def test_01_weights_are_never_dropped():
 
 @pytest.mark.filterwarnings("ignore:The least populated class")
 @pytest.mark.parametrize("stages", ["ovr", "ovo", "woa", "logistic(max_iter=999)"])
-def test_02_declared_classes_always_have_a_column(stages):
+def test_declared_classes_always_have_a_column(stages):
     rare = np.r_[3, y[1:]]
     model = fit(f"multiclass -> {stages}", X[1:], rare[1:], classes=np.arange(4))
     assert model.predict_proba(X).shape == model.decision_function(X).shape == (150, 4)
@@ -73,7 +73,7 @@ def test_02_declared_classes_always_have_a_column(stages):
 
 
 @pytest.mark.parametrize("stages", MULTILABEL)
-def test_03_constant_label_columns(stages):
+def test_constant_label_columns(stages):
     Y = np.column_stack([0 * y, y == 0, 0 * y + 1])
     model = fit(f"{stages} -> tree", X, Y)
     assert_array_equal(model.predict(X), Y)
@@ -82,16 +82,16 @@ def test_03_constant_label_columns(stages):
 
 
 @pytest.mark.parametrize("stages", [*MULTICLASS, "multiclass", "binary", "binary -> boosting"])
-def test_03_a_single_class(stages):
+def test_a_single_class(stages):
     assert set(fit(f"{stages} -> svm", X, ["only"] * len(X)).predict(X)) == {"only"}
 
 
-def test_03_a_node_that_no_row_reaches():
+def test_a_node_that_no_row_reaches():
     costs = np.column_stack([y == 0, y == 0, y != 0, y != 0])
     assert fit("filter_tree -> svm", X, costs).score(X, costs) == 0
 
 
-def test_03_a_leaf_with_fewer_rows_than_neighbours():
+def test_a_leaf_with_fewer_rows_than_neighbours():
     rows = np.r_[0:2, 50:52, 100:150]
     model = fit("ovo -> knn", X[rows], y[rows])
     assert set(model.predict(X[100:])) == {2}
@@ -99,7 +99,7 @@ def test_03_a_leaf_with_fewer_rows_than_neighbours():
 
 
 @pytest.mark.parametrize("stage", ["ovr", "woa", "ovo"])
-def test_04_probabilities_are_sound_when_every_tree_says_no(stage):
+def test_probabilities_are_sound_when_every_tree_says_no(stage):
     X, y = load_digits(return_X_y=True)
     model = fit(f"{stage} -> tree", X[:900], y[:900])
     batch = model.predict_proba(X[900:])
@@ -112,7 +112,7 @@ def test_04_probabilities_are_sound_when_every_tree_says_no(stage):
 @pytest.mark.parametrize(
     "pipeline", ["ovo -> logistic", "ovo -> tree", "ovr -> tree", "multiclass(svm(break_ties=true))"]
 )
-def test_05_predict_is_the_argmax_even_where_votes_tie(pipeline):
+def test_predict_is_the_argmax_even_where_votes_tie(pipeline):
     X, y = make_blobs(90, cluster_std=[1, 4, 2], center_box=(-3, 3), random_state=2)
     grid = np.random.default_rng(0).uniform(-9, 9, (5000, 2))
     model = fit(pipeline, X, y)
@@ -126,7 +126,7 @@ def test_05_predict_is_the_argmax_even_where_votes_tie(pipeline):
 
 @pytest.mark.parametrize("library", [pd, pl])
 @pytest.mark.parametrize("stages", MULTICLASS)
-def test_07_a_learner_picks_columns_by_name(library, stages):
+def test_a_learner_picks_columns_by_name(library, stages):
     frame = library.DataFrame({"word": ["w"] * len(X), "a": X[:, 2], "b": X[:, 3]})
     picker = make_pipeline(make_column_transformer(("passthrough", ["a", "b"])), SVC())
     expected = fit(f"{stages} -> svm", X[:, 2:], y).predict(X[:, 2:])
@@ -134,7 +134,7 @@ def test_07_a_learner_picks_columns_by_name(library, stages):
 
 
 @pytest.mark.parametrize("container", [list, np.array, pd.Series, pl.Series])
-def test_07_texts(container):
+def test_texts(container):
     texts = container([f"a {['red', 'green', 'blue'][c]} thing" for c in y])
     reader = make_pipeline(CountVectorizer(), LogisticRegression())
     assert fit("multiclass -> filter_tree -> mine", texts, y, mine=reader).score(texts, y) == 1
@@ -142,7 +142,7 @@ def test_07_texts(container):
         fit("chain -> mine", texts, np.eye(3)[y], mine=reader)
 
 
-def test_07_missing_values_are_the_learners_business():
+def test_missing_values_are_the_learners_business():
     holed = np.where(np.arange(X.size).reshape(X.shape) % 13, X, np.nan)
     assert fit("ovo -> tree", holed, y).score(holed, y) == 1
 
@@ -158,7 +158,7 @@ def test_07_missing_values_are_the_learners_business():
         sparse.csr_array,
     ],
 )
-def test_07_added_columns_keep_the_container(container):
+def test_added_columns_keep_the_container(container):
     X, Y = labels_data()
     learner, calls = spy()
     fit("chain -> mine", container(X), Y, mine=learner)
@@ -169,7 +169,7 @@ def test_07_added_columns_keep_the_container(container):
 
 
 @pytest.mark.parametrize("stages", MULTILABEL[:4])
-def test_08_nothing_is_made_dense(stages):
+def test_nothing_is_made_dense(stages):
     X = sparse.random_array((2000, 10_000), density=0.001, format="csr", rng=0)
     Y = sparse.random_array((2000, 3), density=0.2, format="csr", rng=1) > 0
     model = fit(f"{stages} -> ridge", X[:50], Y[:50])  # so that imports are not counted
@@ -184,7 +184,7 @@ def test_08_nothing_is_made_dense(stages):
 
 
 @pytest.mark.parametrize("stages", [*MULTICLASS, "woa -> costing(draws=3)"])
-def test_09_precomputed_kernels_are_sliced_on_both_axes(stages):
+def test_precomputed_kernels_are_sliced_on_both_axes(stages):
     X, y = classes_data(3)
 
     def predictions(kernel, X):
@@ -194,7 +194,7 @@ def test_09_precomputed_kernels_are_sliced_on_both_axes(stages):
     assert_array_equal(predictions("precomputed", X @ X.T), predictions("linear", X))
 
 
-def test_09_precomputed_kernels_cannot_take_added_columns():
+def test_precomputed_kernels_cannot_take_added_columns():
     with pytest.raises(PipelineError, match="precomputed"):
         fit("chain -> svm(kernel=precomputed)", X @ X.T, np.eye(3)[y])
 
@@ -202,7 +202,7 @@ def test_09_precomputed_kernels_cannot_take_added_columns():
 @pytest.mark.parametrize("stages", ["binary", "ovo", "multiclass -> filter_tree"])
 @pytest.mark.parametrize("pair", [["b", "a"], [True, False], [0, 1], [1, 2], [-1.0, 1.0], np.int8([9, 3])])
 @pytest.mark.parametrize("container", [np.asarray, pd.Series, pd.Categorical, pl.Series])
-def test_10_labels_come_back_as_given(stages, pair, container):
+def test_labels_come_back_as_given(stages, pair, container):
     labels = container(np.array(pair)[y.clip(max=1)])
     model = fit(f"{stages} -> tree", X, labels)
     assert_array_equal(model.predict(X), np.asarray(labels), strict=True)
@@ -211,20 +211,20 @@ def test_10_labels_come_back_as_given(stages, pair, container):
 
 @pytest.mark.parametrize("stages", MULTILABEL)
 @pytest.mark.parametrize("names", [["z"], ["z", "a", "m"]])
-def test_10_label_frames_come_back_as_given(stages, names):
+def test_label_frames_come_back_as_given(stages, names):
     frame = pd.DataFrame(X, index=np.arange(len(X))[::-1])
     Y = pd.DataFrame(np.eye(3, dtype=bool)[y, : len(names)], columns=names, index=frame.index)
     pd.testing.assert_frame_equal(fit(f"{stages} -> tree", frame, Y).predict(frame), Y)
 
 
-def test_10_label_frames_keep_the_dtype_of_each_column_and_the_index_of_texts():
+def test_label_frames_keep_the_dtype_of_each_column_and_the_index_of_texts():
     texts = pd.Series([f"class{c}" for c in y], index=np.arange(len(y)) + 5)
     Y = pd.DataFrame(np.eye(3)[y], index=texts.index).astype({0: bool, 1: "int8", 2: "Int64"})
     reader = make_pipeline(CountVectorizer(), LogisticRegression())
     pd.testing.assert_frame_equal(fit("relevance -> mine", texts, Y, mine=reader).predict(texts), Y)
 
 
-def test_10_the_kind_is_never_guessed():
+def test_the_kind_is_never_guessed():
     for pipeline, targets, mend in [
         ("ovr", np.eye(3)[y], "1d"),
         ("relevance", y, "0/1"),
@@ -235,7 +235,7 @@ def test_10_the_kind_is_never_guessed():
 
 
 @pytest.mark.parametrize("stage", ["relevance", "chain"])
-def test_11_a_learners_own_threshold_is_respected(stage):
+def test_a_learners_own_threshold_is_respected(stage):
     X, Y = labels_data()
     eager = FixedThresholdClassifier(LogisticRegression(), threshold=0.05)
     predicted = fit(f"{stage} -> mine", X, Y, mine=eager).predict(X)[:, 0]
@@ -244,7 +244,7 @@ def test_11_a_learners_own_threshold_is_respected(stage):
 
 
 @pytest.mark.parametrize("grouped", [False, True])
-def test_12_grid_search_through_three_stages(grouped):
+def test_grid_search_through_three_stages(grouped):
     X, Y = labels_data(3)
     mine = SVC()
     model = Reduction("powerset -> filter_tree -> mine", learners={"mine": mine})
@@ -256,7 +256,7 @@ def test_12_grid_search_through_three_stages(grouped):
 
 
 @pytest.mark.parametrize("k", range(3, 10))
-def test_13_a_memorising_tree_reaches_the_oracles_cost(k):
+def test_a_memorising_tree_reaches_the_oracles_cost(k):
     rng = np.random.default_rng(k)
     X, costs = rng.random((200, 3)), rng.random((200, k))
     assert_array_equal(fit("filter_tree -> tree", X, costs).predict(X), costs.argmin(axis=1))
@@ -267,7 +267,7 @@ def test_13_a_memorising_tree_reaches_the_oracles_cost(k):
 @pytest.mark.parametrize(
     "stages", [*MULTILABEL, "powerset -> ovo", "chain(order=random, train_on=predictions)"]
 )
-def test_13_label_sets_of_which_only_some_occur(stages):
+def test_label_sets_of_which_only_some_occur(stages):
     rng = np.random.default_rng(0)
     X, Y = rng.random((200, 3)), rng.integers(2, size=(5, 6))[rng.integers(5, size=200)]
     assert_array_equal(fit(f"{stages} -> tree", X, Y).predict(X), Y)

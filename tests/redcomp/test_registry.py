@@ -7,8 +7,8 @@ import pytest
 from sklearn.svm import SVC
 
 from redcomp import PipelineError, parse
-from redcomp._language import resolve
-from redcomp._registry import installed
+from redcomp._plan.registry import installed
+from redcomp._plan.resolve import resolve
 
 HEADER = """
 from dataclasses import dataclass
@@ -121,7 +121,7 @@ def test_a_learner_with_a_missing_library_says_so(install):
 
 def test_a_builtin_wins_a_clash_and_the_plugin_keeps_a_qualified_name(install):
     install("acme", STAGE.format("ovo", "multiclass", "binary") + FINDER)
-    assert parse("ovo")._top.package == "redcomp"
+    assert parse("ovo").top.plugin == "redcomp.ovo"
     plan = parse("acme.ovo -> acme.SVC")
     assert str(plan) == "multiclass -> acme.ovo -> binary(acme.SVC)"
     assert parse(str(plan)) == plan
@@ -156,7 +156,7 @@ def test_installing_a_plugin_changes_no_meaning(install, source):
 
     def meanings():
         plans = [parse(text, {"mine": SVC()}) for text in [*texts, "costing -> svm", "multilabel -> svm"]]
-        return [(str(plan), [step.package for step in plan._top.walk()]) for plan in plans]
+        return [(str(plan), [step.plugin for step in plan.steps]) for plan in plans]
 
     before = meanings()
     install("acme", source)

@@ -9,21 +9,16 @@ from sklearn.metrics import confusion_matrix
 from support import classes_data
 
 from redcomp import Reduction, parse
-from redcomp._engine import predict_in_chunks
-from redcomp._registry import installed
-from redcomp._report.charts import draw
+from redcomp._model.inputs import Rows
+from redcomp._plan.registry import installed
+from redcomp._present.charts import draw
 
 
 def picture_of(model, X, y, **metadata):
-    problem = model._test_problem(X, y, None, metadata)
-    return model.plan_._kind.picture(
-        problem,
-        y,
-        lambda want: predict_in_chunks(model._root_, problem.features, want, lambda values: values),
-    )
+    return model.stack_.picture(Rows(X, y, None, metadata))
 
 
-def test_19_the_page_is_whole_offline_and_keeps_labels_as_text(tmp_path):
+def test_the_page_is_whole_offline_and_keeps_labels_as_text(tmp_path):
     X, y = classes_data(3, 60)
     labels = np.array(["<b>x</b>", "=1+1", "a&b"])[y]
     data, page = tmp_path / "d.csv", tmp_path / "r.html"
@@ -45,9 +40,9 @@ def test_the_confusion_matrix_is_scikit_learns():
 @pytest.mark.parametrize("kind", [entry.name for entry in installed().with_role("kind")])
 def test_every_kind_has_a_picture(kind):
     rng = np.random.default_rng(0)
-    X, (y, metadata) = rng.normal(size=(40, 3)), parse(kind)._kind.sample(rng, 40, 3)
+    X, (y, metadata) = rng.normal(size=(40, 3)), parse(kind).kind.sample(rng, 40, 3)
     model = Reduction(kind).fit(X, y, **metadata)
-    y = np.where(np.arange(40) % 4, 1, -1) if not model.plan_._kind.supervised else y
+    y = np.where(np.arange(40) % 4, 1, -1) if not model.plan_.kind.supervised else y
     assert len(ElementTree.fromstring(draw(picture_of(model, X, y, **metadata)))) > 3
 
 

@@ -9,8 +9,8 @@ import numpy as np
 from scipy import sparse
 
 from redcomp.plugin import Array, Block, Features, Prediction, State, Want
+from redcomp.plugin.kit.scores import to_distances
 
-from ..._shared.scores import to_distances
 from .kernels import CHUNK_CELLS, Comparer, Kernel, as_double
 
 _ROWS_PER_PRODUCT = 64  # fewer would starve the matrix product

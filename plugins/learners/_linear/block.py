@@ -10,8 +10,8 @@ import numpy as np
 from scipy import sparse, special
 
 from redcomp.plugin import Array, Block, Features, Prediction, State, Want
+from redcomp.plugin.kit.scores import to_distances
 
-from ..._shared.scores import to_distances
 from .._numeric import as_numeric
 
 

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.model_selection import cross_val_score
 
 from redcomp import Reduction, audit, parse
+from redcomp._model.inputs import Rows
 from redcomp.plugin import Features, Problem
 from redcomp_plugins.bandit._log import estimated_costs
 
@@ -104,7 +105,7 @@ def test_metrics_count_a_weight_as_repeats():
     weight = np.arange(100) % 3
     ratio = ((model.predict(X) == log["action"]) / log["propensity"]).repeat(weight)
     rewards = (3 * y - 1).repeat(weight)
-    assert model._metrics(X, 3 * y - 1, weight, log, ("labels",)) == pytest.approx(
+    assert model.stack_.metrics(Rows(X, 3 * y - 1, weight, log), ("labels",)) == pytest.approx(
         {
             "ips_value": np.mean(ratio * rewards),
             "standard_error": stats.sem(ratio * rewards),

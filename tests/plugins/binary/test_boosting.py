@@ -16,7 +16,7 @@ def test_equals_adaboost(kind, k, weighted):
     ours = Reduction(f"{kind} -> boosting(rounds=12) -> tree(max_depth=1)", random_state=0).fit(X, y, weight)
     theirs = AdaBoostClassifier(DecisionTreeClassifier(max_depth=1), n_estimators=12, random_state=0)
     assert_array_equal(ours.predict(X), theirs.fit(X, y, weight).predict(X))
-    assert_allclose(2 * np.array(ours._root_.state["alphas"]), theirs.estimator_weights_)
+    assert_allclose(2 * np.array(ours.stack_.root.state["alphas"]), theirs.estimator_weights_)
 
 
 def test_a_first_round_no_better_than_chance_stops_and_still_answers():

@@ -12,6 +12,7 @@ from sklearn.metrics import log_loss
 from support import classes_data
 
 from redcomp import PipelineError, Reduction, audit, parse
+from redcomp._model.inputs import Rows
 
 ROOT = Path(__file__).resolve().parents[3]
 DATA = ROOT.parent / "shared" / "data"
@@ -61,7 +62,7 @@ def test_flat_matches_scikit_learn():
     peer = LogisticRegression().fit(X, Y)
     assert (model.predict(X) == peer.predict(X)).all()
     np.testing.assert_allclose(model.predict_proba(X), peer.predict_proba(X), atol=1e-3)
-    found = model._metrics(X, Y, None, {}, ("labels", "probabilities"))
+    found = model.stack_.metrics(Rows(X, Y, None, {}), ("labels", "probabilities"))
     assert found["log_loss"] == pytest.approx(log_loss(Y, model.predict_proba(X)))
 
 
@@ -122,7 +123,7 @@ def test_metrics_against_sets_of_ancestors():
     for n in range(1, 5):
         expected[f"accuracy_level_{n}"] = np.average([a[:n] == b[:n] for a, b in pairs], weights=weight)
     model = Reduction(MEMORISER).fit(X, Y)
-    assert model._metrics(X, truth, weight, {}, ("labels",)) == pytest.approx(expected)
+    assert model.stack_.metrics(Rows(X, truth, weight, {}), ("labels",)) == pytest.approx(expected)
     found = audit(model, X, truth, weight)
     assert found.holds
     assert found.unseen > 0

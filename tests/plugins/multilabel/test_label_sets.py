@@ -8,6 +8,7 @@ from sklearn.metrics import f1_score, hamming_loss
 from support import labels_data
 
 from redcomp import Reduction, audit
+from redcomp._model.inputs import Rows
 
 X, Y = labels_data()
 STAGES = ["copy(folds=2)", "thresholds(folds=2, per_label=true)", "rakel(votes=1)", "plt", "labelset_costs"]
@@ -60,5 +61,5 @@ def test_degenerate_labels_in_a_frame(stage, y):
 def test_precision_at_1_is_the_share_of_right_top_labels():
     model, weight = Reduction("relevance").fit(X, Y), 1 + np.arange(len(X)) % 3
     hits = [row[scores.argmax()] for row, scores in zip(Y, model.decision_function(X), strict=True)]
-    found = model._metrics(X, Y, weight, {}, ("labels", "scores"))
+    found = model.stack_.metrics(Rows(X, Y, weight, {}), ("labels", "scores"))
     assert found["precision_at_1"] == pytest.approx(np.average(hits, weights=weight))

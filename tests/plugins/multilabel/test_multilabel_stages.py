@@ -7,6 +7,7 @@ from sklearn.multioutput import ClassifierChain, MultiOutputClassifier
 from support import labels_data
 
 from redcomp import Reduction
+from redcomp._model.inputs import Rows
 
 X, Y = labels_data()
 UNSEEN = labels_data(seed=1)[0]
@@ -44,4 +45,4 @@ def test_metrics_equal_scikit_learn():
         "example_f1": metrics.f1_score(**given, average="samples", zero_division=1),
         "hamming_loss": metrics.hamming_loss(**given),
     }
-    assert model._metrics(X, Y, weight, {}, ("labels",)) == pytest.approx(expected)
+    assert model.stack_.metrics(Rows(X, Y, weight, {}), ("labels",)) == pytest.approx(expected)

@@ -15,6 +15,7 @@ from sklearn.multioutput import MultiOutputClassifier
 from support import classes_data, spy
 
 from redcomp import Reduction, audit, parse
+from redcomp._model.inputs import Rows
 from redcomp.plugin import Prediction, Predictions
 
 ROOT = Path(__file__).resolve().parents[3]
@@ -94,7 +95,7 @@ def test_a_learner_that_memorises_gives_the_targets_back(y):
 def test_metrics_count_new_values_as_wrong_and_match_columns_by_name():
     model = Reduction("multioutput -> multiclass(tree)").fit(X, FRAME)
     test = FRAME[:4].assign(medium=["new", *FRAME["medium"][1:4]])[["size", "signed", "medium"]]
-    found = model._metrics(X[:4], test, [3, 1, 1, 1], {}, ("labels",))
+    found = model.stack_.metrics(Rows(X[:4], test, np.array([3.0, 1, 1, 1]), {}), ("labels",))
     assert found == pytest.approx({"subset_accuracy": 1 / 2, "mean_accuracy": 5 / 6})
 
 
@@ -129,7 +130,7 @@ def test_votes_go_to_the_commonest_value_or_row():
     votes = np.random.default_rng(0).integers(3, size=(50, 5, 2))
     found = {
         loss: parse(f"multioutput(loss={loss})")
-        ._kind.combine(Predictions(lambda want: Prediction(labels=votes)), "labels", 2)
+        .kind.combine(Predictions(lambda want: Prediction(labels=votes)), "labels", 2)
         .labels
         for loss in ("hamming", "subset")
     }

@@ -10,7 +10,7 @@ from sklearn.metrics import mean_pinball_loss
 
 from redcomp import PipelineError, Reduction, audit, parse
 from redcomp.plugin import Features, Prediction, Problem
-from redcomp_plugins._shared.levels import climb
+from redcomp.plugin.kit.levels import add_levels
 from redcomp_plugins.quantile.kind import Quantile
 from redcomp_plugins.quantile.quanting import Quanting
 
@@ -41,7 +41,7 @@ def test_the_error_bound_holds_over_all_answers_on_an_uneven_grid():
     rounding = np.abs(targets[:, None] - levels).min(axis=1)
     for answers in itertools.product([False, True], repeat=4):
         paid = sum(sub.cost * (answer != sub.y) for answer, sub in zip(answers, below, strict=True))
-        shortfall = targets - climb(levels, np.array(answers))
+        shortfall = targets - add_levels(levels, np.array(answers))
         assert (np.maximum(0.8 * shortfall, -0.2 * shortfall) <= paid + 0.8 * rounding + 1e-12).all()
 
 

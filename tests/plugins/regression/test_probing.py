@@ -9,7 +9,7 @@ from run_command import report
 
 from redcomp import Reduction, audit, parse
 from redcomp.plugin import Features, Problem
-from redcomp_plugins._shared.levels import climb, place_levels
+from redcomp.plugin.kit.levels import add_levels, place_levels
 from redcomp_plugins.regression.probing import Probing
 
 DATA = Path(__file__).resolve().parents[4] / "shared" / "data"
@@ -42,7 +42,9 @@ def test_the_error_bound_is_tight_over_all_answers_on_an_uneven_grid():
     answers = np.array(list(itertools.product([False, True], repeat=4)))
     paid = sum(sub.cost * (answers[:, [i]] != sub.y) for i, sub in enumerate(below))
     slack = (
-        2 * paid + np.abs(y[:, None] - levels).min(axis=1) ** 2 - (climb(levels, answers)[:, None] - y) ** 2
+        2 * paid
+        + np.abs(y[:, None] - levels).min(axis=1) ** 2
+        - (add_levels(levels, answers)[:, None] - y) ** 2
     )
     assert_allclose(slack.min(axis=0), 0, atol=1e-12)
 

@@ -4,8 +4,8 @@ import pytest
 from run_command import report, run
 from sklearn.datasets import load_iris
 
-from redcomp._compare import contest
-from redcomp._files import Preparation
+from redcomp._selection import contest
+from redcomp._tables import Preparation
 
 PATTERN = "multiclass -> {ovr, ovo} -> ridge"
 
@@ -62,15 +62,15 @@ def test_there_is_no_winner_when_all_fail(iris, tmp_path):
 
 
 def test_ctrl_c_prints_what_is_known(iris, tmp_path, monkeypatch):
-    allowed, run_trial = [None] * 6, contest.run_trial
+    allowed, score_trial = [None] * 6, contest.score_trial
 
     def interrupted(*arguments):
         if not allowed:
             raise KeyboardInterrupt
         allowed.pop()
-        return run_trial(*arguments)
+        return score_trial(*arguments)
 
-    monkeypatch.setattr(contest, "run_trial", interrupted)
+    monkeypatch.setattr(contest, "score_trial", interrupted)
     status, out, _ = run("compare", PATTERN, *iris, "-o", tmp_path / "m")
     assert status == 130
     assert "1 of 3 folds" in out

@@ -8,8 +8,8 @@ from run_command import report, run
 from sklearn.datasets import load_iris
 
 from redcomp import parse
-from redcomp._audit import replay
-from redcomp._language.alternatives import better_route
+from redcomp._guarantees.alternatives import better_route
+from redcomp._plan.steps import StageStep
 from redcomp.plugin import Guarantee
 
 NAMES = np.array(["[bold]A", "B", "R"])
@@ -108,7 +108,7 @@ def test_audit_holds_out_rows_and_names_classes(flowers):
 
 
 def test_a_broken_bound_exits_with_1(flowers, monkeypatch):
-    monkeypatch.setattr(replay, "claims_of", lambda *_: Guarantee.linear(0.1, consistent=True))
+    monkeypatch.setattr(StageStep, "claims", lambda *_: Guarantee.linear(0.1, consistent=True))
     outcome = run("audit", "ovo -> ridge", flowers, "--target", "kind")
     assert outcome.status == 1
     assert "FAILS" in outcome.out

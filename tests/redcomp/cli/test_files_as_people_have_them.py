@@ -71,7 +71,7 @@ def clean(tmp_path_factory):
 
 
 @pytest.mark.parametrize("name", FORMS)
-def test_16_every_form_gives_the_clean_files_predictions(name, clean, tmp_path):
+def test_every_form_gives_the_clean_files_predictions(name, clean, tmp_path):
     path, (clean_path, expected) = tmp_path / name, clean
     FORMS[name](path) if callable(FORMS[name]) else path.write_bytes(FORMS[name])
     assert len(expected) == len(ROWS)

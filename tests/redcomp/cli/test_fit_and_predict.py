@@ -10,7 +10,7 @@ from run_command import report, run
 
 import redcomp
 from redcomp._cli import answers
-from redcomp._registry import installed
+from redcomp._plan.registry import installed
 
 LEVEL = np.arange(60) % 3
 TYPED = np.array(["007", "NA", "1.0"])[LEVEL]
@@ -75,12 +75,12 @@ def saved(tmp_path_factory):
 
 
 def test_every_kind_is_covered():
-    covered = {redcomp.parse(pipeline)._kind.name for pipeline in CASES} | {"quantile", "ranking", "oneclass"}
+    covered = {redcomp.parse(pipeline).kind.name for pipeline in CASES} | {"quantile", "ranking", "oneclass"}
     assert covered == {entry.name for entry in installed().with_role("kind")}
 
 
 @pytest.mark.parametrize("pipeline", CASES)
-def test_15_an_easy_problem_is_answered_as_typed(tmp_path, pipeline):
+def test_an_easy_problem_is_answered_as_typed(tmp_path, pipeline):
     columns, options, expected = CASES[pipeline]
     found = predict(*fit(tmp_path, pipeline, columns, options))
     assert found == {name: list(map(str, cells)) for name, cells in (expected or columns).items()}
@@ -105,7 +105,7 @@ def test_oneclass_needs_no_target(tmp_path):
     assert predict(model, data) == {"prediction": ["-1"]}
 
 
-def test_18_columns_are_found_by_name(saved, tmp_path):
+def test_columns_are_found_by_name(saved, tmp_path):
     data = tmp_path / "new.csv"
     data.write_text("y,extra,colour,key,x\nold,1,red,001,0\nold,2,unseen,002,20\n")
     found = predict(saved[0], data, "--keep", "y", "--proba")
@@ -116,7 +116,7 @@ def test_18_columns_are_found_by_name(saved, tmp_path):
     assert "'colour'" in refusal("predict", saved[0], data)
 
 
-def test_19_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
+def test_formulas_stay_text_and_numbers_stay_numbers(tmp_path):
     labels, notes = ["=1+1", "-1", "-"], ["@SUM(A1)", "-1+2", "-2.5e-3"]
     model, data = fit(tmp_path, "multiclass(tree)", {"=y": labels * 20, "n": notes * 20}, "--target =y")
     assert predict(model, data, "--keep", "n") == {

@@ -52,14 +52,14 @@ def predict(*cells, encoding="utf-8", header="x|z", options=()):
         (("a b", "c'd"), ("a\xa0b", "c’d")),
     ],
 )
-def test_18_categories_match_however_a_program_spells_them(trained, later):
+def test_categories_match_however_a_program_spells_them(trained, later):
     fit(*trained, "--categorical", "x")
     assert predict(*later).out.split() == ["y", "low", "high"]
     assert "values that training never saw" in predict(*"vwxyz").err
     assert "never saw" not in predict("v").err
 
 
-def test_15_test_labels_take_their_training_spelling():
+def test_test_labels_take_their_training_spelling():
     train, test = (
         write(name, "x,y", f"0,{no}", f"1,{yes}") for name, no, yes in [("a", "0", "+1"), ("b", "0.0", "1")]
     )
@@ -77,12 +77,12 @@ def test_15_test_labels_take_their_training_spelling():
         (("é", "ü"), "utf-16-le"),
     ],
 )
-def test_16_the_encoding_of_a_tiny_file(cells, encoding):
+def test_the_encoding_of_a_tiny_file(cells, encoding):
     fit(*cells)
     assert predict(*cells, encoding=encoding).out.split() == ["y", "low", "high"]
 
 
-def test_16_apostrophes_swallow_no_rows_and_quotes_can_be_turned_off():
+def test_apostrophes_swallow_no_rows_and_quotes_can_be_turned_off():
     fit("a", "b")
     assert len(predict("'urgent'", *"a" * 100, "'90s style", "b", "for the kids'").out.split()) == 1 + 104
     assert "to drop them, give --quote" in predict("'a b'", "'c d'").err
@@ -91,19 +91,19 @@ def test_16_apostrophes_swallow_no_rows_and_quotes_can_be_turned_off():
     assert len(predict('"open', 'screen 12"', options=["--quote", "none"]).out.split()) == 1 + 2
 
 
-def test_17_a_nul_character_gets_a_message():
+def test_a_nul_character_gets_a_message():
     fit("a", "b")
     assert "NULL byte" in predict("a\0", *"ab" * 99).err
 
 
-def test_16_one_file_is_never_read_in_two_date_orders(monkeypatch):
+def test_one_file_is_never_read_in_two_date_orders(monkeypatch):
     monkeypatch.setattr(answers, "_MOST_ROWS", 2)
     fit("13/01/2024", "13/12/2024")
     assert "give --dates" in predict("01/12/2024", "01/12/2024", "01/13/2024").err
     assert predict("17Jan2024", "Tue, 17 Dec 2024").out.split() == ["y", "low", "high"]
 
 
-def test_16_points_that_may_separate_thousands_and_lost_units():
+def test_points_that_may_separate_thousands_and_lost_units():
     fit("150", "5870")
     assert "--decimal" in predict("950", "4.500").err
     assert predict("950", "4.500", options=["--decimal", ","]).out.split() == ["y", "low", "high"]
@@ -116,7 +116,7 @@ def test_16_points_that_may_separate_thousands_and_lost_units():
     assert "was in % in training" in predict("5", "80").err
 
 
-def test_16_the_data_sheet_is_chosen_and_its_merged_cells_are_filled():
+def test_the_data_sheet_is_chosen_and_its_merged_cells_are_filled():
     book = openpyxl.Workbook()
     for row in [("column", "meaning"), ("x", "a size"), ("y", "the class"), ("z", "unused")]:
         book.active.append(row)
@@ -163,7 +163,7 @@ def test_probabilities_of_labels_have_their_names():
     assert run("predict", "m", "a.csv", "--proba").out.split()[0] == "red,blue,p_red,p_blue"
 
 
-def test_19_control_characters_do_not_reach_the_terminal():
+def test_control_characters_do_not_reach_the_terminal():
     data = write("a.csv", "x,y", *(f"{n % 2},{label}" for n, label in enumerate(["\x1b[2Ja", "b", "c"] * 9)))
     shown = run("audit", "ovo", data, "--target", "y").out
     assert "\\x1b[2Ja" in shown

@@ -163,7 +163,7 @@ def test_a_branch_is_solved_by_its_own_pipeline_and_hidden_from_prediction(keep)
         model = Reduction(f"distil(teacher=svm(C=0.1), keep_teacher={keep}) -> ovr -> ridge").fit(X, y)
     taught = SVC(C=0.1).fit(X, y).predict(X)
     assert_array_equal(model.predict(X), Reduction("ovr -> ridge").fit(X, taught).predict(X))
-    assert len(model._root_.children) == 1 + keep
+    assert len(model.stack_.root.children) == 1 + keep
 
 
 @pytest.mark.parametrize(

@@ -10,7 +10,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 
 from redcomp import Reduction
 from redcomp._engine import predicting
-from redcomp._engine.fitted import Appetite, Node
+from redcomp._engine.fitted import Footprint, Node
 
 FORMS = {
     "array": np.asarray,
@@ -40,7 +40,7 @@ def assert_chunks_change_nothing(model, X, monkeypatch):
     ]
     whole = [method(X) for method in methods]
     monkeypatch.setattr(predicting, "_FEWEST_ROWS", 59)  # 120 rows: the last chunk has two
-    monkeypatch.setattr(Node, "appetite", Appetite(1, 1))
+    monkeypatch.setattr(Node, "footprint", Footprint(1, 1))
     for model.n_jobs in (None, 2):
         for method, expected in zip(methods, whole, strict=True):
             assert_same(method(X), expected)

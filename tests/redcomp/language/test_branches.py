@@ -7,8 +7,8 @@ import pytest
 
 import redcomp_plugins
 from redcomp import PipelineError
-from redcomp._language import resolve
-from redcomp._registry import Registry
+from redcomp._plan.registry import Registry
+from redcomp._plan.resolve import resolve
 from redcomp.plugin import Branch, Kind, Stage, branch, branches, hookimpl
 
 
@@ -126,7 +126,7 @@ def test_the_graph_branches(plan_of):
 )
 def test_numbered_overrides(plan_of, params, values):
     plan = plan_of("binary -> panel(svm, svm)", **params)
-    assert [step.estimator.C for step in plan._learners] == values
+    assert [step.estimator.C for step in plan.learners] == values
 
 
 STEPS = """binary multiclass multilabel asymmetric costsensitive ovo ovr woa zero_one filter_tree weighting

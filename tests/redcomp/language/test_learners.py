@@ -5,13 +5,13 @@ from sklearn.svm import SVC
 from sklearn.utils import all_estimators
 
 from redcomp import PipelineError, parse
-from redcomp._language import resolve
+from redcomp._plan.resolve import resolve
 
 
 def test_own_learner_is_copied_and_matched_exactly():
     mine = SVC(C=3)
     plan = parse("ovo -> mine(gamma=2)", {"mine": mine})
-    assert plan._learners[0].estimator.get_params() == SVC(C=3, gamma=2).get_params()
+    assert plan.learners[0].estimator.get_params() == SVC(C=3, gamma=2).get_params()
     assert mine.gamma == "scale"
     assert parse(str(plan), {"mine": mine}) == plan
     with pytest.raises(PipelineError, match="did you mean 'mine'"):
@@ -49,7 +49,7 @@ def test_every_scikit_learn_class_gives_itself_or_a_refusal():
             plan = parse(f"ovo -> {name}")
         except PipelineError:
             continue
-        assert type(plan._learners[0].estimator) is cls
+        assert type(plan.learners[0].estimator) is cls
         accepted += 1
     assert accepted >= 30
 

@@ -9,7 +9,7 @@ import pytest
 from run_command import run
 
 from redcomp import load
-from redcomp._storage import read_manifest
+from redcomp._model.storage.archive import read_manifest
 
 FOLDER = Path(__file__).parent / "format_1"
 RECORD = json.loads((FOLDER / "answers.json").read_text(encoding="utf-8"))

@@ -14,7 +14,7 @@ from sklearn.tree import DecisionTreeClassifier
 from support import classes_data
 
 from redcomp import Reduction, audit, load, parse, save
-from redcomp._registry import installed
+from redcomp._plan.registry import installed
 
 X, y = classes_data()
 
@@ -41,7 +41,7 @@ def change_manifest(path, change):
 def test_a_model_of_every_kind_predicts_the_same_in_a_new_process(tmp_path):
     rng, expected = np.random.default_rng(0), {}
     for entry in installed().with_role("kind"):
-        targets, metadata = parse(entry.name)._kind.sample(rng, len(X), 3)
+        targets, metadata = parse(entry.name).kind.sample(rng, len(X), 3)
         if metadata.pop("groups", None) is not None:
             metadata["groups"] = np.arange(len(X)) // 4
         model = Reduction(entry.name, random_state=0).fit(X, targets, **metadata)
@@ -110,10 +110,10 @@ def test_fused_leaves_name_no_module_and_outlive_scikit_learn(text, path):
             lambda m: m["plugins"].update(acme={"distribution": "acme-ml", "version": "2"}),
             "install acme-ml==2",
         ),
-        (lambda m: m.update(format=2), "install a newer redcomp"),
+        (lambda m: m.update(format=3), "install a newer redcomp"),
     ],
 )
-def test_20_what_is_missing_is_named_before_anything_is_loaded(change, message, path, monkeypatch):
+def test_what_is_missing_is_named_before_anything_is_loaded(change, message, path, monkeypatch):
     save(Reduction("ovo -> tree").fit(X, y), path)
     change_manifest(path, change)
     monkeypatch.delattr("skops.io.loads")
@@ -122,7 +122,7 @@ def test_20_what_is_missing_is_named_before_anything_is_loaded(change, message, 
 
 
 @pytest.mark.parametrize("share", [0, 0.1, 0.5, 0.99])
-def test_20_a_truncated_file_is_refused(share, path):
+def test_a_truncated_file_is_refused(share, path):
     save(Reduction("ovo").fit(X, y), path)
     path.write_bytes(path.read_bytes()[: int(share * path.stat().st_size)])
     with pytest.raises(ValueError, match="truncated or damaged"):

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 
 from redcomp import PipelineError
-from redcomp._registry import installed
+from redcomp._plan.registry import installed
 from redcomp.plugin import Bound, Guarantee, Prediction, Stage, hookimpl
+from redcomp.plugin.kit.games import game
+from redcomp.plugin.kit.trees import bracket
 from redcomp.testing import StageCheckError, check_stage
-from redcomp_plugins._shared.games import game
-from redcomp_plugins._shared.trees import bracket
 from redcomp_plugins.costsensitive.filter_tree import FilterTree
 from redcomp_plugins.multiclass.dichotomy import Dichotomy
 from redcomp_plugins.multiclass.woa import WeightedOneAgainstAll

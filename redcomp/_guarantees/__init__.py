@@ -1,0 +1,1 @@
+"""Composes a plan's bounds, and checks them on data."""

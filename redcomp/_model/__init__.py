@@ -1,0 +1,1 @@
+"""Fitted models, their scikit-learn face, and their files."""

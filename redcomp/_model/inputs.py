@@ -1,0 +1,115 @@
+"""What `fit` and `predict` are given, lightly checked. The learner validates the values of X."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from scipy import sparse
+from sklearn.utils import check_array
+
+from ..plugin import Array, Kind
+from ..plugin._features import count_rows, take_rows
+
+
+class Rows(NamedTuple):
+    """Features, and all else that has an entry for each row."""
+
+    X: Any
+    y: Any
+    weight: Array | None
+    metadata: Mapping[str, Any]
+
+    @classmethod
+    def checked(cls, kind: Kind, X: Any, y: Any, sample_weight: Any, metadata: Mapping[str, Any]) -> Rows:
+        """`X` has been through `as_sliceable`."""
+        check_metadata(kind, ("sample_weight", *kind.metadata), metadata, count_rows(X))
+        check_lengths(count_rows(X), y=y)
+        return cls(X, y, as_weights(sample_weight, count_rows(X)), metadata)
+
+    def take(self, chosen: Array) -> Rows:
+        def part(values: Any) -> Any:
+            return (
+                None
+                if values is None
+                else take_rows(values.tocsr() if sparse.issparse(values) else values, chosen)
+            )
+
+        return Rows(
+            part(self.X), part(self.y), part(self.weight), {k: part(v) for k, v in self.metadata.items()}
+        )
+
+
+def as_sliceable(X: Any) -> Any:
+    """X in a container whose rows are cheap to pick. Frames and lists of texts or dicts stay as they are."""
+    if sparse.issparse(X):
+        X = X.tocsr()
+    elif isinstance(X, np.matrix) or not _is_container(X):
+        X = np.asarray(X)
+    if getattr(X, "ndim", None) == 0:
+        raise ValueError(f"X must have a row for each example, but it is {X!r}")
+    if (
+        isinstance(X, np.ndarray)
+        and X.dtype.kind in "biufc"
+        and (X.ndim == 1 or not X.size or X.dtype.kind == "c")
+    ):
+        check_array(X, ensure_all_finite=False)  # for its wording, which users know
+    if not count_rows(X):
+        raise ValueError("X has no rows")
+    return X
+
+
+def _is_container(X: Any) -> bool:
+    if isinstance(X, list | tuple):
+        first = X[0] if len(X) else None
+        return not (isinstance(first, list | tuple | np.ndarray | int | float) and _is_numeric_table(X))
+    return (
+        isinstance(X, np.ndarray) or nw.dependencies.is_into_dataframe(X) or nw.dependencies.is_into_series(X)
+    )
+
+
+def _is_numeric_table(rows: Any) -> bool:
+    """False for token lists and other ragged or textual rows, which only the learner understands."""
+    try:
+        return np.asarray(rows).dtype.kind in "biufc"
+    except ValueError:
+        return False
+
+
+def as_weights(sample_weight: Any, n_rows: int) -> Array | None:
+    if sample_weight is None:
+        return None
+    weight = np.array(np.asarray(sample_weight), dtype=np.float64)
+    if weight.ndim == 0:
+        weight = np.full(n_rows, weight)
+    if weight.shape != (n_rows,):
+        raise ValueError(f"sample_weight has shape {weight.shape}, but X has {n_rows} rows")
+    if len(bad := np.flatnonzero(~np.isfinite(weight) | (weight < 0))):
+        raise ValueError(
+            f"sample_weight must be finite and not negative, but row {bad[0]} has {weight[bad[0]]}"
+        )
+    if not weight.any():
+        raise ValueError("sample_weight is zero for every row, which leaves nothing to learn from")
+    return weight
+
+
+def check_metadata(kind: Kind, known: tuple[str, ...], metadata: Mapping[str, Any], n_rows: int) -> None:
+    if unknown := [name for name in metadata if name not in known and metadata[name] is not None]:
+        taken = f"it takes {', '.join(known)}" if known else "it takes only X here"
+        raise TypeError(f"a pipeline that starts with {kind.name} takes no {unknown[0]!r}; {taken}")
+    check_lengths(n_rows, **metadata)
+
+
+def check_lengths(n_rows: int, **per_row: Any) -> None:
+    for name, values in per_row.items():
+        if values is None:
+            continue
+        sized = values if hasattr(values, "__len__") or hasattr(values, "shape") else np.asarray(values)
+        if getattr(sized, "ndim", None) == 0:
+            raise ValueError(f"{name} must have a value for each row, but it is {values!r}")
+        if count_rows(sized) != n_rows:
+            raise ValueError(
+                f"found inconsistent numbers of samples: {name} has {count_rows(sized)} rows, X has {n_rows}"
+            )

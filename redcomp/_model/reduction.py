@@ -1,0 +1,312 @@
+"""`Reduction`: a pipeline as a scikit-learn estimator."""
+
+from __future__ import annotations
+
+import functools
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Self
+
+import narwhals.stable.v2 as nw
+import numpy as np
+from sklearn.base import BaseEstimator, is_outlier_detector
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import check_random_state
+from sklearn.utils.metaestimators import available_if
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from .._engine.fitting import fit_stack
+from .._engine.inspecting import named_estimators
+from .._language.errors import PipelineError
+from .._plan.parameters import value_fields
+from .._plan.plan import Plan, same_value, step_parameters
+from .._plan.resolve import resolve
+from .._present.drawing import to_svg
+from .._present.plan import ExplainedPlan
+from ..plugin import Want
+from ..plugin._features import count_rows
+from .inputs import Rows, as_sliceable
+from .stack import FittedStack
+
+# scikit-learn asks for tags and methods often. These plans are only read, never fitted.
+_resolve_cached = functools.lru_cache(maxsize=256)(resolve)
+
+
+def _offers(want: Want) -> Callable[[Reduction], bool]:
+    def check(model: Reduction) -> bool:
+        plan = model._current_plan()
+        if plan is not None and want not in plan.offers:
+            raise AttributeError(f"the pipeline '{plan}' gives no {want}")
+        return True
+
+    return check
+
+
+class Reduction(BaseEstimator):  # type: ignore[misc]
+    """A stack of reductions over a learner, written as a pipeline string.
+
+    Parameters
+    ----------
+    pipeline : str
+        Steps joined by `->`. Its first kind decides what `fit` takes and what `predict` gives.
+    learners : dict of str to estimator, optional
+        Your own estimators, under the names that the pipeline uses. They are cloned, never fitted.
+    params : dict, optional
+        `step__name` values that override the text's. `set_params` keeps them here.
+    n_jobs : int, optional
+        How many leaves to fit at once, through joblib. It changes no result.
+    random_state : int or RandomState, optional
+        Seeds every stage, and every learner that has no seed of its own.
+    fuse : bool, default True
+        Let the learner fit and ask many leaves as one, where it can.
+    verbose : bool, default False
+        Show a progress bar on standard error during long fits.
+
+    Attributes
+    ----------
+    plan_ : Plan
+        The complete pipeline that was fitted.
+    stack_ : FittedStack
+        All that was learned, which is what prediction, `audit` and `save` use. Its members are not public.
+    classes_ : ndarray
+        The sorted classes, for the kinds that have them.
+    estimators_ : list of estimators
+        The fitted leaves. Each read builds the fused ones anew; changing those changes no prediction.
+    named_estimators_ : dict of str to estimator
+        The same, under the names of their sub-problems.
+
+    Examples
+    --------
+    >>> from sklearn.datasets import load_iris
+    >>> X, y = load_iris(return_X_y=True)
+    >>> model = Reduction("ovo -> svm(C=10)").fit(X, y)
+    >>> print(model.plan_)
+    multiclass -> ovo -> binary(svm(C=10))
+    >>> round(model.score(X, y), 2)
+    0.99
+    """
+
+    __module__ = "redcomp"
+
+    def __init__(
+        self,
+        pipeline: str,
+        *,
+        learners: Mapping[str, Any] | None = None,
+        params: Mapping[str, Any] | None = None,
+        n_jobs: int | None = None,
+        random_state: Any = None,
+        fuse: bool = True,
+        verbose: bool = False,
+    ) -> None:
+        self.pipeline = pipeline
+        self.learners = learners
+        self.params = params
+        self.n_jobs = n_jobs
+        self.random_state = random_state
+        self.fuse = fuse
+        self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **metadata: Any) -> Self:
+        """Fit the stack.
+
+        `metadata` holds the first kind's per-row arrays, such as `cost=`, and may also set that kind's
+        parameters, such as `classes=`. A weight of 2 counts a row twice.
+        """
+        self._forget()
+        try:
+            self._fit(X, y, sample_weight, metadata)
+        except BaseException:
+            self._forget()
+            raise
+        return self
+
+    def predict(self, X: Any, **metadata: Any) -> Any:
+        """Answers in the form of the first kind's targets. `metadata` is for kinds that take `groups=`."""
+        return self._answer(X, "labels", metadata)
+
+    @available_if(_offers("scores"))  # type: ignore[untyped-decorator]
+    def decision_function(self, X: Any, **metadata: Any) -> Any:
+        """A score for each class in `classes_`; with two classes, one score, positive for the second."""
+        return self._answer(X, "scores", metadata)
+
+    @available_if(_offers("probabilities"))  # type: ignore[untyped-decorator]
+    def predict_proba(self, X: Any, **metadata: Any) -> Any:
+        """A probability for each class in `classes_`."""
+        return self._answer(X, "probabilities", metadata)
+
+    @available_if(is_outlier_detector)  # type: ignore[untyped-decorator]
+    def score_samples(self, X: Any) -> Any:
+        """How normal each row is. `decision_function` is this less `offset_`."""
+        return self.decision_function(X) + self.offset_
+
+    @available_if(is_outlier_detector)  # type: ignore[untyped-decorator]
+    def fit_predict(self, X: Any, y: Any = None, **metadata: Any) -> Any:
+        """Fit, then judge the training rows. A model may reject fewer of its own rows than of fresh ones."""
+        return self.fit(X, y, **metadata).predict(X)
+
+    def score(self, X: Any, y: Any = None, sample_weight: Any = None, **metadata: Any) -> float:
+        """The first kind's main metric, such as accuracy. A loss is negated, so higher is always better."""
+        rows = self._test_rows(X, y, sample_weight, metadata)
+        with self._names_checked(rows.X):
+            name, value = next(iter(self.stack_.metrics(rows, (), self.n_jobs).items()))
+        return -value if name in self.stack_.plan.kind.losses else value
+
+    @property
+    def plan_(self) -> ExplainedPlan:
+        check_is_fitted(self)
+        return ExplainedPlan(self.stack_.plan.top)
+
+    @property
+    def named_estimators_(self) -> dict[str, Any]:
+        plan: Plan = self.plan_
+        if (
+            plan.learners[0].estimator is None
+        ):  # a loaded model has no estimators to shape its fused leaves by
+            plan = resolve(str(plan), *self._settings_[1:])
+        return named_estimators(self.stack_.root, {step.id: step.estimator for step in plan.learners})
+
+    @property
+    def estimators_(self) -> list[Any]:
+        return list(self.named_estimators_.values())
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The constructor's parameters and, if `deep`, each step's as `step__name`."""
+        own: dict[str, Any] = super().get_params(deep=False)
+        if not deep:
+            return own
+        plan = self._unfitted_plan()
+        overrides = self.params if isinstance(self.params, Mapping) else {}
+        return {**own, **overrides, **(step_parameters(plan) if plan else {})}
+
+    def set_params(self, **params: Any) -> Self:
+        """Set constructor parameters or `step__name` values. The latter are checked at `fit`."""
+        for_steps = {key: params.pop(key) for key in list(params) if "__" in key}
+        own = self.get_params(deep=False)
+        for key, value in params.items():
+            if key not in own:
+                raise ValueError(f"Invalid parameter {key!r}; use one of {', '.join(own)}, or step__name")
+            setattr(self, key, value)
+        if for_steps:
+            current = self.get_params()
+            changed = {
+                k: v for k, v in for_steps.items() if k not in current or not same_value(current[k], v)
+            }
+            if changed:
+                self.params = {**(self.params or {}), **changed}
+        return self
+
+    def get_metadata_routing(self) -> Any:
+        """Request the first kind's own metadata, besides whatever `set_fit_request` asked for."""
+        request = super().get_metadata_routing()
+        plan = self._current_plan()
+        for name in plan.kind.metadata if plan else ():
+            request.fit.add_request(param=name, alias=True)
+            request.score.add_request(param=name, alias=True)
+        for name in plan.kind.predict_metadata if plan else ():
+            for method in (request.predict, request.decision_function, request.predict_proba):
+                method.add_request(param=name, alias=True)
+        return request
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        if plan := self._current_plan():
+            plan.kind.update_tags(tags)
+            for name, joint in {
+                "sparse": all,
+                "allow_nan": all,
+                "pairwise": any,
+                "positive_only": any,
+            }.items():
+                setattr(tags.input_tags, name, joint(step.input_tags[name] for step in plan.learners))
+        return tags
+
+    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
+        """For notebooks: scikit-learn's display, with the plan's graph under it."""
+        bundle: dict[str, str] = super()._repr_mimebundle_(**options)
+        if "text/html" in bundle and (plan := self._current_plan()):
+            bundle["text/html"] += to_svg(plan)
+        return bundle
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return "stack_" in vars(self)
+
+    def _fit(self, X: Any, y: Any, sample_weight: Any, metadata: dict[str, Any]) -> None:
+        plan = resolve(self.pipeline, self.learners, self.params)
+        # Keywords that are parameters of the first kind belong in the plan.
+        if own := [name for name in value_fields(plan.kind) if name in metadata]:
+            settings = {f"{plan.top.kind_name}__{name}": metadata.pop(name) for name in own}
+            plan = resolve(self.pipeline, self.learners, {**(self.params or {}), **settings})
+        X, y = as_sliceable(X), y if plan.kind.supervised else None
+        validate_data(self, X, y, skip_check_array=True)
+        rows = Rows.checked(plan.kind, X, y, sample_weight, metadata)
+        if any(step.input_tags["pairwise"] for step in plan.learners) and np.shape(X) != (count_rows(X),) * 2:
+            raise ValueError(f"a precomputed matrix must be square to fit, but X has shape {np.shape(X)}")
+        seed = int(check_random_state(self.random_state).randint(np.iinfo(np.int32).max))
+        running = {"n_jobs": self.n_jobs, "fuse": self.fuse, "verbose": bool(self.verbose)}
+        self._adopt(FittedStack.fit(plan, rows, seed, self._fit_tree, **running))
+
+    _fit_tree = staticmethod(fit_stack)
+
+    def _adopt(self, stack: FittedStack, **inputs: Any) -> None:
+        self.stack_, self._settings_ = stack, (self.pipeline, self.learners, self.params)
+        for name, value in (inputs | stack.plan.kind.attributes(stack.encoding)).items():
+            setattr(self, name, value)
+
+    def _forget(self) -> None:
+        for name in [name for name in vars(self) if name.endswith("_")]:
+            delattr(self, name)
+
+    def _answer(self, X: Any, want: Want, metadata: Mapping[str, Any]) -> Any:
+        if not self.__sklearn_is_fitted__():
+            check_is_fitted(self)
+        if want != "labels" and want not in self.stack_.plan.offers:
+            raise NotFittedError(
+                f"the fitted pipeline, '{self.plan_}', gives no {want}; fit the new one first"
+            )
+        # scikit-learn's check takes longer than a fused stack needs to answer one row.
+        is_plain = type(X) is np.ndarray and X.size and not hasattr(self, "feature_names_in_")
+        if is_plain and X.shape[1:] == (getattr(self, "n_features_in_", None),):
+            return self.stack_.answer(X, want, metadata, self.n_jobs)
+        X = as_sliceable(X)
+        validate_data(self, X, skip_check_array=True, reset=False)
+        with self._names_checked(X):
+            answers = self.stack_.answer(X, want, metadata, self.n_jobs)
+        has_index = nw.dependencies.is_pandas_dataframe(X) or nw.dependencies.is_pandas_series(X)
+        if has_index and nw.dependencies.is_pandas_dataframe(answers):
+            answers.index = X.index
+        return answers
+
+    @contextmanager
+    def _names_checked(self, X: Any) -> Iterator[None]:
+        """If X has gained or lost its names, `validate_data` has warned, and every leaf would again."""
+        if hasattr(self, "feature_names_in_") == hasattr(X, "columns"):
+            yield
+            return
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "X (does not have valid|has) feature names")
+            yield
+
+    def _test_rows(self, X: Any, y: Any, sample_weight: Any, metadata: Mapping[str, Any]) -> Rows:
+        check_is_fitted(self)
+        X = as_sliceable(X)
+        validate_data(self, X, y, skip_check_array=True, reset=False)
+        return Rows.checked(self.stack_.plan.kind, X, y, sample_weight, metadata)
+
+    def _unfitted_plan(self) -> Plan | None:
+        """The plan of the current parameters; None if they are faulty, which `fit` will explain."""
+        try:
+            if isinstance(self.pipeline, str) and self.learners is None and self.params is None:
+                return _resolve_cached(self.pipeline)
+            return resolve(self.pipeline, self.learners, self.params)
+        except PipelineError:
+            return None
+
+    def _current_plan(self) -> Plan | None:
+        """The fitted plan, unless the parameters have been set since."""
+        settings = zip(
+            vars(self).get("_settings_", ()), (self.pipeline, self.learners, self.params), strict=False
+        )
+        is_current = "_settings_" in vars(self) and all(same_value(then, now) for then, now in settings)
+        return self.stack_.plan if is_current else self._unfitted_plan()

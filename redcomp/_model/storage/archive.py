@@ -1,0 +1,100 @@
+"""The container: a zip of a JSON manifest, which is checked first, and of members in skops's format."""
+
+import io
+import json
+import os
+import warnings
+import zipfile
+from collections.abc import Iterable
+from pathlib import Path
+from typing import IO, Any
+
+from ..._tables.replacing import replacing
+from ...plugin._limits import MODEL_FILE_BYTES
+from .trust import untrusted
+
+FORMAT = 2
+_MANIFEST = "manifest.json"
+
+
+def write_archive(path: str | os.PathLike[str], manifest: dict[str, Any], **members: Any) -> None:
+    import skops.io
+
+    packed = {name: skops.io.dumps(member) for name, member in members.items()}
+    with (
+        replacing(path) as file,
+        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
+    ):
+        archive.writestr(_MANIFEST, json.dumps({"format": FORMAT, **manifest}, indent=2, default=str))
+        for name, data in packed.items():
+            archive.writestr(f"{name}.skops", data)
+    if strangers := untrusted(
+        name for data in packed.values() for name in skops.io.get_untrusted_types(data=data)
+    ):
+        warnings.warn(
+            f"to open {path}, load will need trusted={strangers}, or --trust for each", stacklevel=4
+        )
+
+
+def read_manifest(path: str | os.PathLike[str]) -> dict[str, Any]:
+    content = _unzip(path, _MANIFEST)
+    try:
+        manifest: dict[str, Any] = json.loads(content)
+        is_newer = manifest["format"] > FORMAT
+        is_whole = is_newer or _is_whole(manifest)
+    except (AttributeError, LookupError, TypeError, ValueError):
+        is_whole = False
+    if not is_whole:
+        raise _damaged(path)
+    if is_newer:
+        raise ValueError(
+            f"{path} has model format {manifest['format']}, but this redcomp reads up to {FORMAT}; "
+            "install a newer redcomp"
+        )
+    return manifest
+
+
+def read_member(path: str | os.PathLike[str], name: str, trusted: Iterable[Any]) -> Any:
+    import skops.io
+
+    packed = _unzip(path, f"{name}.skops")
+    _unzip(path, "schema.json", io.BytesIO(packed))  # the member is itself an archive
+    found = skops.io.get_untrusted_types(data=packed)
+    if strangers := untrusted(found, trusted):
+        raise ValueError(
+            f"{path} holds types that redcomp does not trust: {', '.join(strangers)}. Loading them may "
+            f"run their code. If you trust the file, pass trusted={strangers}, or --trust for each"
+        )
+    try:
+        return skops.io.loads(packed, trusted=found)
+    except ImportError as error:
+        raise ValueError(f"{path} needs the module {error.name!r}; install its package") from error
+
+
+def _is_whole(manifest: dict[str, Any]) -> bool:
+    texts = [manifest["pipeline"], *(manifest["versions"][name] for name in manifest["pinned"])]
+    for plugin in manifest["plugins"].values():
+        texts += [plugin["distribution"], plugin["version"] or ""]
+    return manifest["format"] in range(1, FORMAT + 1) and all(isinstance(text, str) for text in texts)
+
+
+def _unzip(path: str | os.PathLike[str], name: str, inner: IO[bytes] | None = None) -> bytes:
+    limit = MODEL_FILE_BYTES.value
+    with inner or Path(path).open("rb") as file:
+        try:
+            archive = zipfile.ZipFile(file)
+            size = sum(member.file_size for member in archive.infolist())
+            content = archive.read(name) if size <= limit else None
+        except Exception:  # damaged headers bring out a dozen types of error
+            raise _damaged(path) from None
+    if content is None:
+        raise ValueError(
+            f"{path} unpacks to {size:,} bytes, and {MODEL_FILE_BYTES}; raise it if you trust the file"
+        )
+    return content
+
+
+def _damaged(path: str | os.PathLike[str]) -> ValueError:
+    return ValueError(
+        f"{path} is not a redcomp model file, or is truncated or damaged; copy or save it again"
+    )

@@ -1,0 +1,103 @@
+"""A fitted `Reduction` as a manifest, steps and a state, and back."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+from sklearn.pipeline import Pipeline
+from sklearn.utils.validation import check_is_fitted
+
+from ..._plan.plan import Plan
+from ..._plan.resolve import resolve
+from ..reduction import Reduction
+from ..stack import FittedStack
+from .archive import read_manifest, read_member, write_archive
+from .format_1 import migrate
+from .own_learners import describe_learners, rebuild_learner
+from .requirements import check_libraries, check_plugins, describe_requirements
+from .steps import flatten_plan, rebuild_plan
+from .tree import flatten, objects_in, rebuild, upgraded
+
+_INPUT_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
+
+
+def write_model(
+    model: Any, path: str | os.PathLike[str], extras: Mapping[str, Any], manifest: Mapping[str, Any]
+) -> None:
+    """`extras` is plain data to keep beside the model, and `manifest` is added to the file's."""
+    front = model.steps[:-1] if isinstance(model, Pipeline) else None
+    reduction = model[-1] if isinstance(model, Pipeline) else model
+    if not isinstance(reduction, Reduction):
+        raise TypeError(f"save takes a fitted Reduction, or a Pipeline that ends in one, not {model!r}")
+    check_is_fitted(reduction)
+    stack, fitted, (pipeline, learners, params) = reduction.stack_, vars(reduction), reduction._settings_
+    tree, by_class = flatten(stack.root, stack.plan), describe_learners(stack.plan, learners)
+    learners = learners and {name: None if name in by_class else each for name, each in learners.items()}
+    state = {
+        "parameters": reduction.get_params(deep=False)
+        | {"pipeline": pipeline, "learners": learners, "params": params},
+        "learners_by_class": by_class,
+        "inputs": {name: fitted[name] for name in _INPUT_ATTRIBUTES if name in fitted},
+        "encoding": stack.encoding,
+        "encoding_version": stack.plan.kind.state_version,
+        "tree": tree,
+        "front": None if front is None else {"steps": front, "name": model.steps[-1][0]},
+        "extras": dict(extras),
+    }
+    settings = [*(learners or {}).values(), *(params or {}).values(), *(step for _, step in front or ())]
+    described = {
+        "pipeline": str(stack.plan),
+        **describe_requirements(
+            stack.plan, objects_in(tree) + [each for each in settings if hasattr(each, "fit")]
+        ),
+        "columns": _listed(getattr(model, "feature_names_in_", None)),
+        "classes": _listed(fitted.get("classes_")),
+    }
+    write_archive(path, described | dict(manifest), steps=flatten_plan(stack.plan), state=state)
+
+
+def read_model(path: str | os.PathLike[str], trusted: Iterable[Any] = ()) -> tuple[Any, dict[str, Any]]:
+    manifest = read_manifest(path)
+    check_plugins(manifest, path)
+    check_libraries(manifest, path)
+    state = read_member(path, "state", trusted)
+    steps = read_member(path, "steps", trusted) if manifest["format"] > 1 else None
+    with _naming(path):
+        if steps is None:
+            steps, state = migrate(manifest, state)
+        plan, model = rebuild_plan(steps), Reduction(**state["parameters"])
+        for name, described in state["learners_by_class"].items():
+            model.learners = {**(model.learners or {}), name: rebuild_learner(described)}
+        encoding = upgraded(plan.kind, state["encoding"], state["encoding_version"], plan.top.kind_plugin)
+        model._adopt(FittedStack(plan, rebuild(state["tree"], plan), encoding), **state["inputs"])
+        front = state["front"]
+        return Pipeline([*front["steps"], (front["name"], model)]) if front else model, state["extras"]
+
+
+def read_plan(path: str | os.PathLike[str], manifest: dict[str, Any]) -> Plan:
+    """Without the leaves, and so whatever libraries they need."""
+    check_plugins(manifest, path)
+    if manifest["format"] == 1:
+        return resolve(manifest["pipeline"], checked=False)
+    steps = read_member(path, "steps", ())
+    with _naming(path):
+        return rebuild_plan(steps)
+
+
+@contextmanager
+def _naming(path: str | os.PathLike[str]) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise ValueError(f"{path} cannot be opened: {error}") from error
+    except (AttributeError, LookupError, StopIteration, TypeError) as error:
+        raise ValueError(f"{path} is damaged, or a plugin cannot read its part of it ({error!r})") from error
+
+
+def _listed(values: Any) -> Any:
+    if isinstance(values, list):
+        return [_listed(item) for item in values]
+    return values.tolist() if hasattr(values, "tolist") else values

@@ -1,0 +1,68 @@
+"""What a model file needs installed: noted when it is saved, and checked before it is loaded."""
+
+import functools
+import platform
+from collections.abc import Iterable
+from contextlib import suppress
+from importlib import metadata
+from typing import Any
+
+from ..._plan.plan import Plan
+from ..._plan.registry import installed
+
+_LIBRARIES = ("redcomp", "numpy", "scipy", "scikit-learn", "skops")
+_distributions = functools.cache(metadata.packages_distributions)  # it reads every package's list of files
+
+
+def describe_requirements(plan: Plan, objects: Iterable[Any]) -> dict[str, Any]:
+    """`pinned` lists the libraries of the objects in the file, which must keep their minor version."""
+    used = {name.partition(".")[0] for step in plan.steps for name in (step.plugin, step.kind_plugin)}
+    plugins = sorted({entry.package for entry in installed().entries if not entry.builtin} & used)
+    parts = [part for each in objects for part in _with_nested(each)]
+    modules = {cls.__module__.partition(".")[0] for part in parts for cls in type(part).__mro__}
+    others = modules - {"builtins", "abc", "typing", "sklearn", "redcomp", "redcomp_plugins"}
+    pinned = {"scikit-learn", *filter(None, map(_distribution, others))} if parts else set()
+    return {
+        "versions": {"python": platform.python_version()}
+        | {name: _version(name) for name in (*_LIBRARIES, *pinned)},
+        "pinned": sorted(pinned),
+        "plugins": {
+            package: {"distribution": (name := _distribution(package) or package), "version": _version(name)}
+            for package in plugins
+        },
+    }
+
+
+def check_plugins(manifest: dict[str, Any], source: Any) -> None:
+    present = {entry.package for entry in installed().entries}
+    for package, plugin in manifest["plugins"].items():
+        if package not in present:
+            wanted = plugin["distribution"] + (f"=={plugin['version']}" if plugin["version"] else "")
+            raise ValueError(f"{source} needs the redcomp plugin {package!r}; install {wanted}")
+
+
+def check_libraries(manifest: dict[str, Any], source: Any) -> None:
+    for name in manifest["pinned"]:
+        then, now = manifest["versions"][name], _version(name)
+        if now is None or now.split(".")[:2] != then.split(".")[:2]:
+            found = f"version {now} cannot be relied on to read" if now else "is not installed"
+            raise ValueError(
+                f"{source} holds estimators from {name} {then}, which {found}; "
+                f"install {name}=={then}, or fit the model again"
+            )
+
+
+def _with_nested(estimator: Any) -> list[Any]:
+    values = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
+    return [estimator, *(value for value in values if hasattr(value, "fit"))]
+
+
+def _distribution(module: str) -> str | None:
+    return next(iter(_distributions().get(module, ())), None)
+
+
+def _version(distribution: str) -> str | None:
+    with suppress(metadata.PackageNotFoundError):
+        return metadata.version(distribution)
+    other_build = _distribution(distribution.partition("-")[0])  # as xgboost is to xgboost-cpu
+    return other_build and metadata.version(other_build)

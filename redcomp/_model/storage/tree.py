@@ -1,0 +1,131 @@
+"""The fitted tree as plain data, which names none of redcomp's classes or modules."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from ..._engine.blocks import ConstantBlock, EstimatorBlock, FittedEstimator
+from ..._engine.fitted import Fitted, Leaf, Node
+from ..._plan.plan import Plan
+from ..._plan.steps import LearnerStep, StageStep, Step
+from ...plugin import Block, Prediction, State
+from ...plugin._types import Stateful
+from .steps import find_plugin
+
+_ANSWERS = ("labels", "scores", "probabilities", "distances")
+
+
+def flatten(root: Fitted, plan: Plan) -> dict[str, Any]:
+    """One row of `models` for each node and leaf, parents first; skops is slow over many small objects.
+
+    A node's row is (step, number of children, shape, state), and a leaf's (step, -1, block, place), where
+    all but the counts index the other lists. State -1 is empty. `labels` is optional, and names each
+    node's children.
+    """
+    step_numbers = {step: number for number, step in enumerate(plan.steps)}
+    shapes: dict[tuple[Any, ...], int] = {}
+    block_numbers: dict[Block, int] = {}
+    rows = []
+    states: list[State] = []
+    blocks: list[dict[str, Any]] = []
+    for model in _parents_first(root):
+        if isinstance(model, Node):
+            shape = shapes.setdefault((tuple(model.classes), model.class_costs), len(shapes))
+            rows.append(
+                (step_numbers[model.step], len(model.children), shape, len(states) if model.state else -1)
+            )
+            states += [model.state] if model.state else []
+        else:
+            if model.block not in block_numbers:
+                block_numbers[model.block] = len(blocks)
+                blocks.append(_flatten_block(model.block))
+            rows.append((step_numbers[model.step], -1, block_numbers[model.block], model.index))
+    return {
+        "steps": [step.id for step in step_numbers],
+        "state_versions": [
+            (step.stage if isinstance(step, StageStep) else step.learner).state_version for step in plan.steps
+        ],
+        "models": np.array(rows, dtype=np.int64),
+        "shapes": [{"classes": np.array(names, dtype=str), "class_costs": costs} for names, costs in shapes],
+        "states": states,
+        "labels": json.dumps([model.labels for model in _parents_first(root) if isinstance(model, Node)]),
+        "blocks": blocks,
+    }
+
+
+def rebuild(stored: dict[str, Any], plan: Plan) -> Fitted:
+    by_id = {step.id: step for step in plan.steps}
+    steps = [by_id[step_id] for step_id in stored["steps"]]
+    shapes = [(shape["classes"].tolist(), shape["class_costs"]) for shape in stored["shapes"]]
+    rows = iter(stored["models"].tolist())
+    labels = iter(json.loads(stored.get("labels", "[]")))
+    blocks: dict[int, Block] = {}
+
+    def next_model() -> Fitted:
+        step_number, n_children, first, second = next(rows)
+        step, version = steps[step_number], stored["state_versions"][step_number]
+        if n_children >= 0:
+            assert isinstance(step, StageStep)
+            state = upgraded(
+                step.stage, stored["states"][second] if second >= 0 else {}, version, step.plugin
+            )
+            own_labels, (classes, costs) = next(labels, ()), shapes[first]
+            return Node(step, state, [next_model() for _ in range(n_children)], classes, costs, own_labels)
+        if first not in blocks:
+            blocks[first] = _rebuild_block(stored["blocks"][first], step, version)
+        leaf = Leaf(step)
+        leaf.block, leaf.index = blocks[first], second
+        return leaf
+
+    return next_model()
+
+
+def upgraded(plugin: Stateful, state: State, version: int, name: str) -> State:
+    if version > plugin.state_version:
+        raise ValueError(
+            f"it was saved by a newer {name} than is installed; upgrade {name.partition('.')[0]}"
+        )
+    return state if version == plugin.state_version else plugin.upgrade(state, version)
+
+
+def objects_in(stored: dict[str, Any]) -> list[Any]:
+    """One of each block's estimators or other objects, whose insides belong to one library version."""
+    estimators = [
+        block["members"][0]["estimator"] for block in stored["blocks"] if block["form"] == "estimators"
+    ]
+    return estimators + [block["block"] for block in stored["blocks"] if block["form"] == "object"]
+
+
+def _parents_first(model: Fitted) -> Iterator[Fitted]:
+    yield model
+    for child in model.children if isinstance(model, Node) else ():
+        yield from _parents_first(child)
+
+
+def _flatten_block(block: Block) -> dict[str, Any]:
+    if isinstance(block, ConstantBlock):
+        members = [{name: getattr(member, name) for name in _ANSWERS} for member in block.members]
+        return {"form": "constants", "members": members}
+    if isinstance(block, EstimatorBlock):
+        return {"form": "estimators", "members": [member._asdict() for member in block.members]}
+    state = block.to_state()
+    return {"form": "object", "block": block} if state is None else {"form": "fused", "state": state}
+
+
+def _rebuild_block(stored: dict[str, Any], step: Step, version: int) -> Block:
+    if stored["form"] == "constants":
+        constants = ConstantBlock()
+        constants.members = [Prediction(**member) for member in stored["members"]]
+        return constants
+    if stored["form"] == "estimators":
+        return EstimatorBlock(step.kind, [FittedEstimator(**member) for member in stored["members"]])
+    assert isinstance(step, LearnerStep)
+    step.learner = find_plugin(step.plugin).item
+    block: Block = stored.get("block") or step.learner.block_from(
+        upgraded(step.learner, stored["state"], version, step.plugin)
+    )
+    return block

@@ -1,0 +1,105 @@
+"""Builds a learner's estimator from its arguments, and checks them."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+from .._language.errors import Fault, Span
+from .._language.syntax import Call, Node
+from .._language.values import Verbatim, read_value, write_call
+from ..plugin import EstimatorLearner, Kind
+from ..plugin._limits import NESTED_LEARNERS
+from .names import Names
+from .parameters import Given, by_name, check_name
+from .registry import Entry, Registry
+
+
+def build_estimator(
+    names: Names, entry: Entry, call: Call, kind: Kind, overrides: Mapping[str, Given], depth: int = 0
+) -> tuple[Any, dict[str, Any]]:
+    """The estimator, and its arguments as the canonical text shows them."""
+    from sklearn.base import clone
+
+    given, shown = {}, {}
+    for name, argument in by_name(entry.name, call.arguments or (), []).items():
+        value, shown[name] = _read(names, name, argument.value, kind, depth)
+        given[name] = Given(value, argument.span)
+    for name, (value, _) in overrides.items():
+        given[name], shown[name] = Given(clone(value, safe=False), None), value
+    estimator = default_estimator(entry, kind, call.span)
+    # A nested estimator must be in place before its own parameters are set.
+    for name, (value, span) in sorted(given.items(), key=lambda item: item[0].count("__")):
+        if not names.checked and name not in estimator.get_params():
+            continue
+        if not inspect.getfullargspec(type(estimator).__init__).varkw:  # with **kwargs, any name may do
+            check_name(entry.name, name, estimator.get_params(), span)
+        try:
+            estimator.set_params(**{name: value})
+        except (AttributeError, TypeError, ValueError) as error:
+            raise Fault(f"{entry.name} cannot take this {name}: {error}", span) from None
+        if names.checked and (refusal := _refusal(estimator, name)):
+            raise Fault(refusal, span)
+    return estimator, dict(sorted(shown.items()))
+
+
+def family_of(registry: Registry, entry: Entry, estimator: Any, kind: Kind) -> Entry:
+    """An estimator given by class name or as an object belongs to the built-in learner of that very class."""
+    if isinstance(entry.item, EstimatorLearner):
+        for family in registry.with_role("learner"):
+            is_named = family.item.estimators.get(kind.name, "").endswith(f".{type(estimator).__name__}")
+            if family.builtin and is_named and type(family.item.build(kind)) is type(estimator):
+                return family
+    return entry
+
+
+def default_estimator(entry: Entry, kind: Kind, span: Span) -> Any:
+    try:
+        return entry.item.build(kind)
+    except ImportError as error:
+        raise Fault(f"{entry.name} cannot be loaded: {error}; install what it needs", span) from None
+    except ValueError as error:
+        raise Fault(str(error), span) from None
+
+
+def _read(names: Names, parameter: str, node: Node, kind: Kind, depth: int) -> tuple[Any, Any]:
+    """An argument's value and its shown form. Learners may be arguments of scikit-learn's ensembles."""
+
+    @functools.cache  # each is read twice below, which would double with every level of nesting
+    def build(call: Call) -> tuple[Any, Verbatim]:
+        if depth >= NESTED_LEARNERS.value:
+            message = f"learners are nested {depth + 1} deep or more, and {NESTED_LEARNERS}"
+            raise Fault(f"{message}; use fewer levels", call.span)
+        entry = names.entry(call)
+        if entry.role != "learner" or not entry.item.solves(type(kind)):
+            raise Fault(f"a value or a learner for {kind.name} belongs here", call.span)
+        estimator, shown = build_estimator(names, entry, call, kind, {}, depth + 1)
+        name = names.spelling(entry)
+        return estimator, Verbatim(write_call(name, shown) if shown else f"{name}()")
+
+    if parameter.endswith("estimator") and isinstance(node, Call) and names.find(node.name):
+        return build(node)
+    return read_value(node, lambda call: build(call)[0]), read_value(node, lambda call: build(call)[1])
+
+
+def _refusal(estimator: Any, parameter: str) -> str | None:
+    """scikit-learn's complaint about a parameter's value, if it has one.
+
+    Its only public check is `fit`, which looks at the parameters before the data: so give it no data.
+    """
+    from sklearn.base import clone
+
+    path, _, name = parameter.rpartition("__")
+    owner = estimator.get_params()[path] if path else estimator
+    if not type(owner).__module__.startswith("sklearn."):
+        return None
+    with warnings.catch_warnings(action="ignore"):
+        try:
+            clone(owner).fit(None, None)
+        except Exception as error:
+            if type(error).__name__ == "InvalidParameterError" and f"{name!r} parameter" in str(error):
+                return str(error)
+    return None

@@ -1,0 +1,181 @@
+"""Finds the installed plugins and looks up their kinds, stages and learners by name."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import re
+import warnings
+from collections import defaultdict
+from collections.abc import Iterator
+from importlib.metadata import EntryPoint, entry_points
+from typing import Any, Literal
+
+import pluggy
+
+from ..plugin import Kind, Learner, Stage
+from ..plugin._hooks import PROJECT, PackageHooks, StageHooks, manager_for
+
+Role = Literal["kind", "stage", "learner"]
+
+# No dot, which would pose as another package, and no double underscore, which `set_params` splits on.
+_NAME = re.compile(r"[^\W\d_](?:[-_]?[^\W_])*")
+
+
+def normalise(name: str) -> str:
+    """Step names ignore letter case, hyphens and underscores."""
+    return name.lower().replace("-", "").replace("_", "")
+
+
+@dataclasses.dataclass(eq=False)
+class Entry:
+    """One name. `items` holds one kind class, one learner, or a stage class for each source."""
+
+    role: Role
+    name: str
+    package: str
+    items: list[Any]
+    builtin: bool = False
+
+    @property
+    def item(self) -> Any:
+        return self.items[0]
+
+    @property
+    def aliases(self) -> list[str]:
+        return list(dict.fromkeys(alias for item in self.items for alias in item.aliases))
+
+    @property
+    def qualified_name(self) -> str:
+        return f"{self.package}.{self.name}"
+
+    def stage_for(self, kind: type[Kind]) -> type[Stage] | None:
+        return next((stage for stage in self.items if stage.accepts(kind)), None)
+
+
+class Registry:
+    """Every name that a pipeline may use."""
+
+    def __init__(self) -> None:
+        self.entries: list[Entry] = []
+        self._by_name: dict[str, list[Entry]] = defaultdict(list)
+        self._finders: list[tuple[str, bool, pluggy.HookCaller]] = []
+
+    def add(self, plugin: object, package: str, *, builtin: bool = False) -> None:
+        """Add all that a plugin provides or, if any of it is faulty, nothing."""
+        hook = manager_for(PackageHooks, plugin).hook
+        found: dict[str, Entry] = {}
+        for role, item in _provided(hook):
+            entry = found.setdefault(normalise(item.name), Entry(role, item.name, package, [], builtin))
+            if entry.items and (role, entry.role) != ("stage", "stage"):
+                raise ValueError(f"it gives the name {item.name!r} to two things")
+            entry.items.append(item)
+        for entry in found.values():
+            entry.items.sort(key=lambda item: not getattr(item, "primary", True))
+            self.entries.append(entry)
+            spellings = [entry.name, *entry.aliases]
+            for name in {normalise(prefix + name) for name in spellings for prefix in ("", f"{package}.")}:
+                self._by_name[name].append(entry)
+        self._finders.append((package, builtin, hook.redcomp_find_learner))
+
+    def find(self, name: str) -> list[Entry]:
+        """What a name may mean: nothing, one entry, or several from plugins that clash."""
+        listed = self._by_name.get(normalise(name), [])
+        return (
+            [entry for entry in listed if entry.builtin]
+            or self._find_class(name, builtin=True)
+            or [*listed, *self._find_class(name, builtin=False)]
+        )
+
+    def find_for(self, asker: Entry, name: str, role: Role) -> Entry | None:
+        """What a plugin means by a name in its declarations: its own entry before anyone else's."""
+        for found in (self.find(f"{asker.package}.{name}"), self.find(name)):
+            if len(found) == 1 and found[0].role == role and (found[0].builtin or not asker.builtin):
+                return found[0]
+        return None
+
+    def spelling(self, entry: Entry) -> str:
+        """The shortest name that means this entry and no other."""
+        shadowed = [found.qualified_name for found in self.find(entry.name)] != [entry.qualified_name]
+        return entry.qualified_name if shadowed else entry.name
+
+    def with_role(self, role: Role) -> list[Entry]:
+        return [entry for entry in self.entries if entry.role == role]
+
+    def _find_class(self, name: str, *, builtin: bool) -> list[Entry]:
+        prefix, _, name = name.rpartition(".")
+        found = []
+        for finder in list(self._finders) if name[:1].isupper() else ():
+            package, is_builtin, find_learner = finder
+            if is_builtin != builtin or normalise(prefix) not in ("", normalise(package)):
+                continue
+            try:
+                learner = find_learner(name=name)
+            except Exception as error:
+                if builtin:
+                    raise
+                self._finders.remove(finder)
+                _warn(f"the class names of the redcomp plugin {package!r} were skipped", error)
+                continue
+            if learner is not None:
+                found.append(Entry("learner", name, package, [learner], builtin))
+        return found
+
+
+def _provided(hook: pluggy.HookRelay) -> Iterator[tuple[Role, Any]]:
+    for kinds in hook.redcomp_kinds():
+        for kind in kinds:
+            _check_declaration(kind, Kind, "name", "default_learner")
+            kind()  # a kind in the middle of a pipeline is built with no arguments
+            yield "kind", kind
+    for stages in hook.redcomp_stages():
+        for stage in stages:
+            _check_declaration(stage, Stage, "name", "source", "target")
+            # Its parameters may have no defaults, and pluggy looks only at the methods.
+            if not manager_for(StageHooks, object.__new__(stage)).hook.transform_data.get_hookimpls():
+                raise TypeError(f"{stage.__name__} has no transform_data method marked with @hookimpl")
+            yield "stage", stage
+    for learners in hook.redcomp_learners():
+        for learner in learners:
+            _check_declaration(learner, Learner, "name")
+            yield "learner", learner()
+
+
+def _check_declaration(declared: Any, base: type, *attributes: str) -> None:
+    if not (isinstance(declared, type) and issubclass(declared, base)):
+        raise TypeError(f"{declared!r} is not a subclass of {base.__name__}")
+    if base is not Learner and not dataclasses.is_dataclass(declared):
+        raise TypeError(f"{declared.__name__} must be decorated with @dataclass(frozen=True)")
+    for attribute in attributes:
+        if not isinstance(getattr(declared, attribute, None), str):
+            raise TypeError(f"{declared.__name__} must set `{attribute}` to a string")
+    aliases = getattr(declared, "aliases", ())
+    if not isinstance(aliases, tuple | list):
+        raise TypeError(f"{declared.__name__} must set `aliases` to a tuple of strings")
+    for name in (getattr(declared, "name", None), *aliases):
+        if not (isinstance(name, str) and _NAME.fullmatch(name)):
+            raise ValueError(f"{name!r} cannot name a step; use letters, digits and single underscores")
+
+
+@functools.cache
+def installed() -> Registry:
+    """The registry of every plugin in the `redcomp` entry-point group."""
+    registry = Registry()
+    # A checkout on sys.path shows the same distribution twice.
+    points = {point.value: point for point in entry_points(group=PROJECT)}
+    for point in sorted(points.values(), key=lambda point: (not _is_builtin(point), point.value)):
+        builtin = _is_builtin(point)
+        package = PROJECT if builtin else re.split(r"[.:\s]", point.value)[0]
+        try:
+            registry.add(point.load(), package, builtin=builtin)
+        except (Exception, SystemExit) as error:
+            _warn(f"the redcomp plugin {package!r} was skipped", error)
+    return registry
+
+
+def _is_builtin(point: EntryPoint) -> bool:
+    return point.dist is not None and point.dist.name == PROJECT
+
+
+def _warn(what: str, error: BaseException) -> None:
+    warnings.warn(f"{what}: {type(error).__name__}: {error}", RuntimeWarning, stacklevel=3)

@@ -1,0 +1,218 @@
+"""The last pass: gives each step of a completed pipeline its parameters, and links the steps."""
+
+from __future__ import annotations
+
+import dataclasses
+import itertools
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import networkx as nx
+
+from .._language.errors import Fault, PipelineError, Span
+from .._language.syntax import Node, parse_syntax
+from .._language.values import Verbatim, write_call
+from ..plugin import Branch, Kind, is_linear
+from ..plugin._parameters import BRANCH, BranchSpec
+from . import checks
+from .complete import Completion, Link
+from .estimators import build_estimator, family_of
+from .introspection import input_tags
+from .names import Names
+from .outline import Outline, Written, outline, start_kind
+from .overrides import Overrides
+from .parameters import by_name, changed_values, instantiate, read_arguments
+from .plan import Plan
+from .registry import Entry, Registry, installed
+from .routes import Hop, carried_after
+from .steps import LearnerStep, StageStep, Step
+
+
+def resolve(
+    text: str,
+    learners: Mapping[str, Any] | None = None,
+    params: Mapping[str, Any] | None = None,
+    registry: Registry | None = None,
+    *,
+    checked: bool = True,
+) -> Plan:
+    """Unless `checked`, a learner's arguments are taken on trust, as for a model that is fitted already."""
+    try:
+        if not isinstance(text, str):
+            raise Fault(f"a pipeline is text such as 'ovo -> svm', not {text!r}", None)
+        return _Resolver(Names(registry or installed(), learners, checked=checked), params).plan(
+            parse_syntax(text)
+        )
+    except Fault as fault:
+        raise fault.in_text(text) from None
+    except RecursionError:  # the limits on nesting were raised
+        raise PipelineError("this pipeline is too deep for Python; see sys.setrecursionlimit") from None
+
+
+class _Incoming(NamedTuple):
+    """The problems that reach a step, and the node and stage that they come from."""
+
+    entry: Entry
+    kind: Kind
+    carried: frozenset[str]
+    parent: str
+    above: Hop | None = None
+    depth: int = 0
+    is_branch: bool = False
+
+
+class _Resolver:
+    def __init__(self, names: Names, params: Mapping[str, Any] | None) -> None:
+        self.names = names
+        self.overrides = Overrides(names, params)
+        self.graph = nx.DiGraph()
+
+    def plan(self, node: Node) -> Plan:
+        pipeline = outline(self.names, node)
+        entry = start_kind(self.names, pipeline)
+        first = pipeline.first
+        arguments = by_name(entry.name, first.call.arguments or (), []) if first.entry is entry else {}
+        kind_id, overridden = self.overrides.next_step(entry)
+        kind = instantiate(entry.item, read_arguments(entry.item, arguments) | overridden, first.call.span)
+        top = self._pipeline(pipeline, _Incoming(entry, kind, frozenset(kind.carries), kind_id))
+        self.overrides.check_all_used()
+        return Plan(top)
+
+    def _pipeline(self, pipeline: Outline, incoming: _Incoming) -> Step:
+        completion = Completion(self.names, pipeline, incoming.entry, incoming.carried)
+        return self._chain(completion.links, completion.learner, incoming)
+
+    def _chain(self, links: list[Link], learner: Written | None, incoming: _Incoming) -> Step:
+        if not links:
+            assert learner is not None
+            return self._learner(learner, incoming)
+        (hop, call, _), rest = links[0], links[1:]
+        checks.check_depth(incoming.depth, call.span)
+        checks.check_expectations(self.names.registry, hop, incoming.carried, call.span)
+        step = self._stage(links[0], incoming)
+        step.attach(incoming.parent, is_branch=incoming.is_branch)
+        if rest or learner:
+            outgoing = self._outgoing(hop, step.id, incoming)
+            # With its parameters a stage may add more than its class declares.
+            self._chain(rest, learner, outgoing._replace(carried=outgoing.carried | set(step.stage.adds)))
+        below = frozenset.intersection(*(child.offers for child in step.pooled))
+        step.offers = step.stage.offers(below) & below if step.passes_through else step.stage.offers(below)
+        checks.check_needs(self.names.registry, step, call.span)
+        return step
+
+    def _outgoing(self, hop: Hop, step_id: str, incoming: _Incoming) -> _Incoming:
+        kind = incoming.kind if hop.target is hop.source else hop.target.item()
+        return _Incoming(
+            hop.target, kind, carried_after(hop, incoming.carried), step_id, hop, incoming.depth + 1
+        )
+
+    def _stage(self, link: Link, incoming: _Incoming) -> StageStep:
+        """A stage with its branches, and nothing below it yet."""
+        hop, call, _ = link
+        step_id, overridden = self.overrides.next_step(hop.entry)
+        fields = dataclasses.fields(hop.stage)  # type: ignore[arg-type]
+        specs: dict[str, BranchSpec] = {f.name: f.metadata[BRANCH] for f in fields if BRANCH in f.metadata}
+        takes_many = any(spec.many for spec in specs.values())
+        spread = [a for a in call.arguments or () if takes_many and a.name is None]
+        others = [a for a in call.arguments or () if not (takes_many and a.name is None)]
+        arguments = by_name(hop.entry.name, others, [f.name for f in fields])
+        handles, shown, unnamed, numbers = {}, {}, [], itertools.count()
+        for name, spec in specs.items():
+            written = [arguments.pop(name).value] if name in arguments else []
+            nodes = [*written, *(a.value for a in spread if spec.many)]
+            steps = self._branches(link, step_id, spec, nodes, incoming)
+            indices = tuple(Branch(next(numbers)) for _ in steps)
+            handles[name] = indices if spec.many else indices[0]
+            if spec.many:
+                unnamed = [step.text() for step in steps]
+            else:
+                shown[name] = Verbatim(steps[0].text())
+        stage = instantiate(
+            hop.stage, read_arguments(hop.stage, arguments) | overridden, call.span, **handles
+        )
+        name, params = self.names.spelling(hop.entry), changed_values(stage)
+        return StageStep(
+            **self._identity(step_id, name, hop.entry, incoming),
+            call=write_call(name, params | shown, *unnamed),
+            params=params,
+            offers=frozenset(),
+            stage=stage,
+        )
+
+    def _branches(
+        self, link: Link, step_id: str, spec: BranchSpec, nodes: list[Node], incoming: _Incoming
+    ) -> list[Step]:
+        hop, call, _ = link
+        if not nodes and spec.default is None:
+            raise Fault(f"{call.name} needs pipelines as arguments: {call.name}(one, another)", call.span)
+        entry = self.names.declared(hop.entry, spec.kind, "kind", call.span) if spec.kind else incoming.entry
+        outgoing = self._outgoing(hop._replace(target=entry), step_id, incoming)._replace(is_branch=True)
+        if not nodes:
+            return [self._default_branch(str(spec.default), outgoing, call.span)]
+        return [self._branch(node, outgoing) for node in nodes]
+
+    def _branch(self, node: Node, incoming: _Incoming) -> Step:
+        pipeline = outline(self.names, node)
+        entry, call = pipeline.first
+        if entry.role == "kind" and call.arguments:
+            raise Fault(
+                f"{entry.name} can have parameters only as the first step; move them there", call.span
+            )
+        return self._pipeline(pipeline, incoming)
+
+    def _default_branch(self, text: str, incoming: _Incoming, span: Span) -> Step:
+        try:
+            return self._branch(parse_syntax(text), incoming)
+        except Fault as fault:  # its span is in the plugin's text, not the user's
+            raise Fault(str(fault), fault.span and span) from None
+
+    def _learner(self, learner: Written, incoming: _Incoming) -> LearnerStep:
+        entry, call = learner
+        step_id, overridden = self.overrides.next_step(entry)
+        estimator, shown = build_estimator(self.names, entry, call, incoming.kind, overridden)
+        try:
+            offers = incoming.kind.estimator_offers(estimator)
+        except ValueError as error:
+            raise Fault(f"{entry.name}: {error}", call.span) from None
+        name, family = (
+            self.names.spelling(entry),
+            family_of(self.names.registry, entry, estimator, incoming.kind),
+        )
+        tags = input_tags(estimator)
+        step = LearnerStep(
+            **self._identity(step_id, name, family, incoming),
+            call=write_call(name, shown),
+            params=_without_verbatim(shown),
+            offers=offers,
+            learner=family.item,
+            estimator=estimator,
+            estimator_name=type(estimator).__name__,
+            is_linear=is_linear(estimator),
+            input_tags={
+                tag: bool(getattr(tags, tag)) for tag in ("sparse", "allow_nan", "pairwise", "positive_only")
+            },
+        )
+        step.attach(incoming.parent, is_branch=incoming.is_branch)
+        if self.names.checked:
+            checks.check_learner(self.names.registry, step, incoming.carried, incoming.above, call.span)
+        return step
+
+    def _identity(self, step_id: str, name: str, entry: Entry, incoming: _Incoming) -> dict[str, Any]:
+        return {
+            "graph": self.graph,
+            "id": step_id,
+            "name": name,
+            "plugin": entry.qualified_name,
+            "kind": incoming.kind,
+            "kind_name": self.names.spelling(incoming.entry),
+            "kind_plugin": incoming.entry.qualified_name,
+        }
+
+
+def _without_verbatim(value: Any) -> Any:
+    """A copy in which nested learners are their text."""
+    if isinstance(value, dict):
+        return {key: _without_verbatim(item) for key, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(_without_verbatim, value))
+    return value.text if isinstance(value, Verbatim) else value

@@ -1,0 +1,97 @@
+"""Ways from one kind to another, over the graph whose nodes are kinds and whose edges are stages."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+import networkx as nx
+
+from ..plugin import Stage
+from .registry import Entry, Registry
+
+
+class Hop(NamedTuple):
+    """One stage, applied to one kind."""
+
+    entry: Entry
+    stage: type[Stage]
+    source: Entry
+    target: Entry
+    rank: int = 0
+
+    @property
+    def asks_for_weights(self) -> bool:
+        """Read from the class, since a route is chosen before its stages have parameters."""
+        needs: object = self.stage.needs
+        return needs == "weights"
+
+
+Route = tuple[Hop, ...]
+
+
+def hop_for(registry: Registry, entry: Entry, kind: Entry, rank: int = 0) -> Hop | None:
+    """The stage of that name which takes this kind, if there is one."""
+    stage = entry.stage_for(kind.item)
+    if stage is None:
+        return None
+    if stage.source != "any" and registry.find_for(entry, stage.source, "kind") is not kind:
+        return None
+    target = kind if stage.target == "same" else registry.find_for(entry, stage.target, "kind")
+    return None if target is None else Hop(entry, stage, kind, target, rank)
+
+
+def default_hops(registry: Registry, kind: Entry) -> list[Hop]:
+    entries = (registry.find_for(kind, name, "stage") for name in kind.item.defaults)
+    hops = (hop_for(registry, entry, kind, rank) for rank, entry in enumerate(entries) if entry)
+    return [hop for hop in hops if hop]
+
+
+def all_hops(registry: Registry, kind: Entry) -> list[Hop]:
+    hops = (hop_for(registry, entry, kind) for entry in registry.with_role("stage"))
+    return [hop for hop in hops if hop]
+
+
+def kind_graph(registry: Registry, hops_from: Callable[[Registry, Entry], list[Hop]]) -> nx.DiGraph:
+    """Each edge lists, as `hops`, the stages that lead from one kind to the other."""
+    graph = nx.DiGraph()
+    for kind in registry.with_role("kind"):
+        graph.add_node(kind)
+        for hop in hops_from(registry, kind):
+            if hop.target is not kind:
+                graph.add_edge(kind, hop.target)
+                graph.edges[kind, hop.target].setdefault("hops", []).append(hop)
+    return graph
+
+
+def routes_along(graph: nx.DiGraph, kinds: Iterable[Entry]) -> list[Route]:
+    return list(itertools.product(*(graph.edges[edge]["hops"] for edge in itertools.pairwise(kinds))))
+
+
+def shortest_routes(graph: nx.DiGraph, start: Entry, is_goal: Callable[[Entry], bool]) -> list[Route]:
+    """Every shortest route to a kind that is a goal, best ranked first."""
+    for layer in nx.bfs_layers(graph, start):
+        goals = [kind for kind in layer if is_goal(kind)]
+        paths = (path for goal in goals for path in nx.all_shortest_paths(graph, start, goal))
+        if routes := [route for path in paths for route in routes_along(graph, path)]:
+            return sorted(routes, key=lambda route: [hop.rank for hop in route])
+    return []
+
+
+def carried_after(hop: Hop, carried: frozenset[str]) -> frozenset[str]:
+    """What a stage's sub-problems carry, given what its problem does."""
+    carried = carried - set(hop.stage.removes)
+    if hop.target is not hop.source:
+        if "class_costs" in carried:
+            carried = carried - {"class_costs"} | {"costs"}
+        if "class_costs" not in hop.stage.adds:
+            carried |= set(hop.target.item().carries)
+    return carried | set(hop.stage.adds)
+
+
+def needs_weights(route: Route, carried: frozenset[str]) -> bool:
+    """Whether a learner at the end of the route would have to take weights."""
+    for hop in route:
+        carried = carried_after(hop, carried)
+    return bool(carried & {"costs", "class_costs"})

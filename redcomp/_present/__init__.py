@@ -1,0 +1,1 @@
+"""Drawings, the report and wording."""

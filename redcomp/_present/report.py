@@ -1,0 +1,131 @@
+"""The report's HTML. It has no script and fetches nothing, and every user's text is escaped."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from html import escape
+
+from .._guarantees.audit import Audit
+from ..plugin import Picture
+from .charts import Mark, draw, scatter
+from .figures import figure
+from .standing import Standing
+from .svg import ACCENT, FAINT, INK, SECOND
+
+_SUB_PROBLEMS_SHOWN = 8
+_STYLE = f"""
+body {{ font: 15px/1.45 system-ui, sans-serif; color: {INK}; background: #fff; margin: 0 auto; padding: 16px;
+  max-width: 1100px; overflow-wrap: break-word }}
+h1 {{ font-size: 1.4em; margin: .2em 0 }} h2 {{ font-size: 1.05em; margin: 1.2em 0 .4em }}
+p {{ margin: .4em 0 }} small, th {{ color: #566273 }} small {{ display: block }}
+code {{ font: 13px ui-monospace, monospace }}
+.pair {{ display: grid; grid-template-columns: repeat(auto-fit, minmax(min(420px, 100%), 1fr)); gap: 0 32px }}
+section {{ min-width: 0 }} .scroll {{ overflow-x: auto }}
+table {{ border-collapse: collapse; width: 100%; font-size: 13px; font-variant-numeric: tabular-nums }}
+th, td {{ text-align: left; vertical-align: top; padding: 3px 8px; border-bottom: 1px solid #e4e8ee }}
+td {{ white-space: nowrap }} td:has(code) {{ white-space: normal; min-width: 190px }}
+tr.tied {{ background: #fdf1ef }}
+"""
+
+
+def report_page(
+    *,
+    title: str,
+    metric: str,
+    is_loss: bool,
+    standings: Sequence[Standing],
+    winner: str,
+    stack: str,
+    picture: Picture | None,
+    audit: Audit,
+    n_held_out: int,
+) -> str:
+    """`stack` is the winner's drawing. The picture and the audit are of rows that it was not fitted on."""
+    sign, held = -1 if is_loss else 1, f"The winner, on {n_held_out:,} held-out rows."
+    sections = [
+        _section("Score against time", _score_against_time(standings, metric, sign)),
+        _section(picture.title, draw(picture) + _small(held)) if picture else "",
+        _section("The winner's stack", stack),
+        _section("Audit by stage", _audit(audit) + _small(held)),
+    ]
+    legend = f"{'Lower' if is_loss else 'Higher'} is better. Shaded rows cannot be told from the best."
+    return (
+        '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
+        '<meta name="viewport" content="width=device-width, initial-scale=1">'
+        f"<title>{escape(title)}</title><style>{_STYLE}</style></head><body>\n"
+        f"<h1>{escape(title)}</h1><p>Winner: {_code(winner)}</p>\n"
+        f"{_section('Leaderboard', _leaderboard(standings, metric, sign) + _small(legend))}\n"
+        f'<div class="pair">{"".join(sections)}</div>\n</body></html>\n'
+    )
+
+
+def _leaderboard(standings: Sequence[Standing], metric: str, sign: int) -> str:
+    def cells(number: int, row: Standing) -> list[str]:
+        name = _code(row.pipeline) + _small(
+            "; ".join(filter(None, [row.role * (row.role != "reduction"), row.note]))
+        )
+        if math.isnan(row.score):
+            return ["", name, *[""] * 5]
+        score = figure(sign * row.score) + ("" if math.isnan(row.std) else f" ± {row.std:.2g}")
+        times = [
+            f"{seconds:.2g} s" if seconds < 10 else f"{seconds:.0f} s"
+            for seconds in (row.fit_time, row.predict_time)
+        ]
+        return [str(number), name, score, *times, f"{row.n_models:,}", escape(row.guarantee)]
+
+    rows = [(cells(number, row), row.tied) for number, row in enumerate(standings, start=1)]
+    return _table(["", "pipeline", metric, "fit", "predict", "models", "guarantee"], rows)
+
+
+def _score_against_time(standings: Sequence[Standing], metric: str, sign: int) -> str:
+    marks = [
+        Mark(row.fit_time + row.predict_time, sign * row.score, str(n), row.pipeline, _colour(row))
+        for n, row in enumerate(standings, start=1)
+        if row.role != "baseline" and not math.isnan(row.score)
+    ]
+    legend = "Numbers are the leaderboard's. Red cannot be told from the best; of the rest, grey is native."
+    return scatter(marks, "seconds to fit and predict one fold", metric) + _small(legend)
+
+
+def _colour(row: Standing) -> str:
+    return ACCENT if row.tied else FAINT if row.role == "native" else SECOND
+
+
+def _audit(found: Audit) -> str:
+    verdicts = {True: "holds", False: "FAILS", None: "unknown"}
+    rows = [
+        ([escape(s.stage), *map(figure, (s.loss, s.loss_below, s.bound)), verdicts[s.holds]], False)
+        for s in found.stages
+    ]
+    whole = f"The whole stack: {found.measure} {figure(found.loss)}, bound {figure(found.bound)}."
+    costliest = "".join(f"<li>{escape(str(each))}</li>" for each in found.costliest[:_SUB_PROBLEMS_SHOWN])
+    return (
+        (_table(["stage", "loss above", "loss below", "bound", ""], rows) if rows else "")
+        + f"<p>{escape(whole)}</p>"
+        + (f"<p>The costliest sub-problems:</p><ul>{costliest}</ul>" if costliest else "")
+    )
+
+
+def _table(header: Sequence[str], rows: Sequence[tuple[Sequence[str], bool]]) -> str:
+    """Rows are cells of HTML, and whether to shade them."""
+    head = "".join(f"<th>{escape(title)}</th>" for title in header)
+    body = "\n".join(
+        ('<tr class="tied">' if is_shaded else "<tr>")
+        + "".join(f"<td>{cell}</td>" for cell in cells)
+        + "</tr>"
+        for cells, is_shaded in rows
+    )
+    return f'<div class="scroll"><table><tr>{head}</tr>\n{body}</table></div>'
+
+
+def _section(title: str, html: str) -> str:
+    return f"<section><h2>{escape(title)}</h2>{html}</section>"
+
+
+def _code(words: str) -> str:
+    return f"<code>{escape(words)}</code>"
+
+
+def _small(words: str) -> str:
+    return f"<small>{escape(words)}</small>" if words else ""

@@ -1,0 +1,1 @@
+"""One cross-validation, under `evaluate` and `compare`."""

@@ -1,0 +1,82 @@
+"""`compare`, for arrays and frames."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from sklearn.utils import check_random_state
+
+from .._model.inputs import Rows, as_sliceable, as_weights, check_lengths
+from .._plan.parameters import value_fields
+from ..plugin import Kind
+from ..plugin._features import count_rows
+from .contest import Contest
+from .cross_validation import split
+
+
+def compare(
+    pattern: str,
+    X: Any,
+    y: Any = None,
+    cv: Any = 5,
+    scoring: Any = None,
+    learners: Mapping[str, Any] | None = None,
+    random_state: Any = None,
+    n_jobs: int | None = None,
+    *,
+    budget: float | None = None,
+    sample_weight: Any = None,
+    **metadata: Any,
+) -> Any:
+    """Cross-validate every pipeline of a pattern on the same folds, and give a data frame, best first.
+
+    `cv` is a number of folds, which then suit the kind, or a scikit-learn splitter. `scoring` is one of the
+    kind's metrics or a scikit-learn scorer; a loss is negated, so a higher `score` is always better. `budget`
+    bounds the search in seconds. Ctrl-C ends it early and gives what is known.
+
+    >>> from sklearn.datasets import load_iris
+    >>> table = compare("multiclass -> {ovr, ovo} -> ridge", *load_iris(return_X_y=True), random_state=0)
+    >>> table["pipeline"][0]
+    'multiclass -> ovo -> binary(ridge)'
+    """
+    seed = int(check_random_state(random_state).randint(np.iinfo(np.int32).max))
+    contest = Contest(pattern, scoring, budget, learners=learners, random_state=seed, n_jobs=n_jobs)
+    kind, X = contest.kind, as_sliceable(X)
+    if y is None and not callable(scoring):
+        raise ValueError("compare needs y to score by, or a function as scoring=")
+    settings = {name: metadata.pop(name) for name in value_fields(kind) if name in metadata}
+    check_lengths(count_rows(X), y=y, **metadata)
+    rows, groups = (
+        Rows(X, y, as_weights(sample_weight, count_rows(X)), metadata),
+        kind.view(X, metadata).groups,
+    )
+    grouping = (
+        {kind.group_metadata: groups} if groups is not None and np.ptp(groups) else {}
+    )  # they may come from X
+    splits = split(kind, rows._replace(metadata=metadata | grouping), cv, seed)
+    folds = ((rows.take(train), rows.take(test)) for train, test in splits)
+    declared = ({} if y is None else kind.declare(y)) | settings
+    try:
+        contest.run(folds, declared)
+    except KeyboardInterrupt:
+        warnings.warn("compare was interrupted; the table holds what was known by then", stacklevel=2)
+    table = pd.DataFrame(contest.standings(count_classes(kind, y)))
+    if contest.winner() is None:
+        warnings.warn(contest.why_no_winner(), stacklevel=2)
+    table.attrs = {"metric": contest.metric and contest.metric[0], "refused": contest.refused}
+    return table
+
+
+def count_classes(kind: Kind, y: Any) -> int | None:
+    """The k in which guarantees are stated, for the kinds that have one."""
+    if y is None:
+        return None
+    try:
+        classes = kind.attributes(kind.learn_encoding(y, None)).get("classes_")
+    except (KeyError, ValueError):  # each contender reports faulty targets; some attributes need a fit
+        return None
+    return len(classes) if isinstance(classes, np.ndarray) else None

@@ -1,0 +1,96 @@
+"""The part of a kind that stands between the user and the top of the stack."""
+
+from collections.abc import Callable, Mapping
+from typing import Any, ClassVar
+
+import numpy as np
+
+from ._features import Features
+from ._problem import Problem
+from ._types import Array, State, Want
+
+Ask = Callable[[Problem, Want], Array]
+
+
+class Codec:
+    """Takes users' targets and metadata in, and gives their answers out. By default both are numbers."""
+
+    name: ClassVar[str]
+
+    metadata: ClassVar[tuple[str, ...]] = ()
+    """The per-row arrays that `fit` and `score` take by keyword, besides `sample_weight`."""
+
+    predict_metadata: ClassVar[tuple[str, ...]] = ()
+    """Those of them that `predict` takes too."""
+
+    nominal_metadata: ClassVar[tuple[str, ...]] = ()
+    """Those of them that are names, not amounts, and so are read from files as typed."""
+
+    group_metadata: ClassVar[str] = "groups"
+    """Which of them, if it is among them, `view` makes the groups from."""
+
+    column_parameters: ClassVar[Mapping[str, str]] = {}
+    """For each of them that `view` can read from a column of X instead, the parameter that names it."""
+
+    supervised: ClassVar[bool] = True
+    """False if `fit` takes no targets, which then serve only to score."""
+
+    allows_empty_targets: ClassVar[bool] = False
+    """True if an empty target cell in a file can mean something, so that `read_targets` is given it."""
+
+    def learn_encoding(self, y: Any, weight: Array | None) -> State:
+        """Check the user's targets and note what `encode` and `decode` need."""
+        return {}
+
+    def view(self, X: Any, metadata: Mapping[str, Any]) -> Features:
+        """The features as the stack sees them, with their groups, for training and prediction alike."""
+        return Features(X)
+
+    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
+        """Derive the top problem from one that has only features and weights."""
+        return problem.derive(y=np.asarray(y, dtype=np.float64))
+
+    def calibrate(self, problem: Problem, encoding: State, fit: Callable[[Problem], Ask]) -> None:
+        """After the fit, add to `encoding` what `decode` must learn from the stack's own answers.
+
+        `fit` trains a scratch copy of the stack on part of the problem, and gives a function to ask it.
+        """
+
+    def decoded_from(self, want: Want) -> Want:
+        """Which of the stack's answers `decode` is given when the user wants this one."""
+        return want
+
+    def decode(self, values: Any, want: Want, encoding: State) -> Any:
+        """Turn the stack's answers into the user's terms."""
+        return values
+
+    def attributes(self, encoding: State) -> dict[str, Any]:
+        """The fitted attributes of the estimator, such as `classes_`."""
+        return {}
+
+    def update_tags(self, tags: Any) -> None:
+        """Set scikit-learn's estimator tags."""
+
+    def declare(self, y: Any) -> dict[str, Any]:
+        """Parameters that make models fitted on parts of `y` give outputs of one shape."""
+        return {}
+
+    def read_targets(self, columns: Any) -> Any:
+        """Turn a file's target columns, a pandas frame of text as typed, into what `fit` takes."""
+        return columns.astype(float).squeeze(axis="columns").to_numpy()
+
+    def training_rows(self, y: Any) -> Array | None:
+        """A mask of the rows of a file that may be trained on, if its targets rule some out."""
+        return None
+
+    def unseen(self, y: Any, encoding: State) -> Array | None:
+        """A mask of the user's test rows whose answer the stack cannot give. Each has loss 1."""
+        return None
+
+    def translate_class_weight(self, class_weight: Mapping[Any, float], encoding: State) -> dict[Any, float]:
+        """Rewrite a `class_weight` over the user's classes for the targets that the estimator will see."""
+        raise ValueError(f"class_weight has no meaning for {self.name}")
+
+    def sample(self, rng: np.random.Generator, n_rows: int, k: int) -> tuple[Any, dict[str, Any]]:
+        """Random targets and metadata as a user would give them, with `k` classes if the kind has classes."""
+        return rng.random(n_rows), {}

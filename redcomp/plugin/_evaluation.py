@@ -1,0 +1,51 @@
+"""The part of a kind that judges a fitted model."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any, ClassVar
+
+from ._picture import Picture
+from ._prediction import Prediction
+from ._problem import Problem
+from ._types import Array, State, Want
+
+
+class Evaluation:
+    """Metrics, folds, a picture and what `compare` tries. `metrics` has no default."""
+
+    name: ClassVar[str]
+
+    losses: ClassVar[tuple[str, ...]] = ()
+    """The metrics for which lower is better."""
+
+    standard_errors: ClassVar[tuple[str, ...]] = ("standard_error",)
+    """The metrics that are pooled over folds as the standard errors of a mean."""
+
+    contenders: ClassVar[tuple[str, ...]] = ()
+    """The patterns, from the step after this kind on, that `compare` tries for the kind alone."""
+
+    def metrics(
+        self,
+        y: Any,
+        predicted: Prediction,
+        encoding: State,
+        weight: Array | None,
+        metadata: Mapping[str, Any],
+    ) -> dict[str, float]:
+        """Score decoded predictions, of which only the labels are sure to be there.
+
+        The first metric is the estimator's `score`, negated if it is in `losses`. One that is not defined
+        for these rows is NaN.
+        """
+        raise NotImplementedError(f"the kind {self.name} defines no metrics")
+
+    def folds(
+        self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
+    ) -> Iterable[tuple[Array, Array]]:
+        """Training and test rows for cross-validation."""
+        from sklearn.model_selection import KFold
+
+        return list(KFold(n_folds, shuffle=True, random_state=seed).split(y))
+
+    def picture(self, problem: Problem, y: Any, ask: Callable[[Want], Array]) -> Picture | None:
+        """What a report shows of test rows: their problem, the user's `y`, and the stack's own answers."""
+        return None

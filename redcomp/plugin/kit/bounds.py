@@ -1,0 +1,46 @@
+"""Quantities that several stages' guarantees are stated in."""
+
+from __future__ import annotations
+
+import math
+
+import numpy as np
+
+from .. import Bound, Evidence, Guarantee, Number, formula
+
+
+def depth(k: Number) -> Number:
+    """Of a balanced tree over k classes."""
+    return formula("⌈log₂ {}⌉", lambda k: (k - 1).bit_length(), k)
+
+
+def ceiling(numerator: Number, denominator: Number) -> Number:
+    return formula("⌈{}/{}⌉", lambda a, b: math.ceil(a / b), numerator, denominator)
+
+
+def cost_range(evidence: Evidence | None) -> float:
+    """The widest range of one row's costs. Without data it is the unit."""
+    return 1 if evidence is None else float(np.ptp(evidence.problem.y, axis=1).max())
+
+
+def powerset_guarantee(is_subset_loss: bool, n_classes: Number, outside: float, what: str) -> Guarantee:
+    """Of one class for each whole answer seen. `outside` is the loss on test rows with any other."""
+    return Guarantee(
+        Bound(1, remainder=outside),
+        Bound(1) if is_subset_loss else None,
+        consistent=is_subset_loss,
+        mass=1,
+        models=1,
+        classes=n_classes,
+        relays=True,
+        note=f"it covers only the {what} seen in training",
+    )
+
+
+def plurality_guarantee(n_models: Number, k: Number) -> Guarantee:
+    """A wrong winner means that half the voters are wrong, but it needs only one vote in k itself."""
+    error, regret = Bound(n_models / ceiling(n_models, 2)), Bound(n_models / ceiling(n_models, k))
+    mean = Bound(1, of="probabilities")
+    return Guarantee(
+        error, regret, True, mass=n_models, models=n_models, brier=Guarantee(mean, mean, mass=n_models)
+    )

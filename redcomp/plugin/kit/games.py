@@ -1,0 +1,14 @@
+"""The game between two classes, which cost-sensitive reductions are built from."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from .. import Array, Problem
+
+
+def game(problem: Problem, left_cost: Array, right_cost: Array, name: str, stake: float = 1) -> Problem:
+    """Is the right side cheaper? A mistake costs the difference; equal costs give no row."""
+    rows = np.flatnonzero(left_cost != right_cost)
+    saving = left_cost[rows].astype(np.float64) - right_cost[rows]
+    return problem.derive(rows=rows, y=saving > 0, cost=stake * np.abs(saving), name=name)

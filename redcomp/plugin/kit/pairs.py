@@ -1,0 +1,45 @@
+"""Decoding the answers of one model for each pair of classes."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from .. import Array, Prediction, Predictions, Want
+from .scores import normalise, squash
+
+_DENSE_UP_TO = 64  # classes; beyond, nearly all of a dense product would multiply zeros
+
+
+@functools.lru_cache(maxsize=16)
+def _sides(n_classes: int) -> tuple[Any, Any, Any]:
+    """Pairs × classes tables that mark each pair's first class, its second, and their difference."""
+    first, second = (
+        sparse.eye_array(n_classes, dtype=np.float32, format="csr")[side]
+        for side in np.triu_indices(n_classes, 1)
+    )
+    tables = (first, second, second - first)
+    return tuple(table.toarray() for table in tables) if n_classes <= _DENSE_UP_TO else tables
+
+
+def most_wins(predictions: Predictions, n_classes: int, want: Want) -> Prediction:
+    """A class scores its wins, plus a fraction from its summed scores. Yes means the pair's second class."""
+    towards_second = _sides(n_classes)[2]
+    scores = predictions.scores
+    # If every answer were no, class c would win its games against the later classes.
+    wins = predictions.labels.astype(np.float32) @ towards_second + np.arange(n_classes)[::-1]
+    if want == "scores":
+        return Prediction(scores=wins + squash(scores @ towards_second))
+    tied = np.flatnonzero((wins == wins.max(axis=1, keepdims=True)).sum(axis=1) > 1)
+    wins[tied] += squash(scores[tied] @ towards_second)
+    return Prediction(labels=wins.argmax(axis=1))
+
+
+def couple(second_given_pair: Array, n_classes: int) -> Array:
+    """Class probabilities from pairwise ones (Price et al. 1995); exact for exact inputs."""
+    first, second, _ = _sides(n_classes)
+    s = second_given_pair.astype(np.float64).clip(1e-12, 1 - 1e-12)
+    return normalise(1 / ((1 / s) @ second + (1 / (1 - s)) @ first - (n_classes - 2)))
