@@ -37,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
     if not chosen:
         parser.error(f"--only matches no row and none of {', '.join(section.name for section in sections)}")
     if options.scale != 1:
-        print(f"Data is cut to {options.scale:g} of the sizes named below, so the marks do not apply.\n")
+        print(f"Data is cut to {options.scale:g} of the sizes named below.\n")
     has_written = False
     for section, labels in chosen:
         text, is_whole = _run(section, labels)

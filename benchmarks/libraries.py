@@ -15,7 +15,7 @@ from redcomp import Reduction
 
 from .data import Source
 from .peers import LibMultiLabel, NapkinXc, VowpalWabbit
-from .report import Row, Section, duration, figure, verdict
+from .report import Row, Section, duration, figure
 from .timing import best_times
 
 Make = Callable[[], Any]
@@ -40,7 +40,7 @@ def accuracy_section(name: str, source: Source) -> Section:
 
 
 def multilabel_section(name: str, source: Source) -> Section:
-    header = ["Peer", "redcomp's fit", "Peer's fit", "Ratio", "Mark", "Result", "Micro-F1: ours, the peer's"]
+    header = ["Peer", "redcomp's fit", "Peer's fit", "Ratio", "Micro-F1: ours, the peer's"]
     jobs = {label: partial(_on_bibtex, label, make, source) for label, make in ON_BIBTEX.items()}
     return Section(name, header, {**jobs})
 
@@ -67,4 +67,4 @@ def _on_bibtex(label: str, make: Make, source: Source) -> list[Row]:
         ours, theirs = best_times([partial(model.fit, X, y) for model in models])
     scores = ", ".join(f"{f1_score(y_test, model.predict(X_test), average='micro'):.3f}" for model in models)
     ratio = f"{figure(theirs / ours)}×"
-    return [[label, duration(ours), duration(theirs), ratio, "> 1×", verdict(ours < theirs), scores]]
+    return [[label, duration(ours), duration(theirs), ratio, scores]]

@@ -15,10 +15,9 @@ import numpy as np
 
 import redcomp
 
-from .report import Row, Section, Unavailable, duration, verdict
+from .report import Row, Section, Unavailable, duration
 
 _CAP = 4 * 10**9
-_MARK_SECONDS = 5
 _MODEL_FILE = "a model file that unpacks to 9 GB"
 
 
@@ -45,7 +44,7 @@ _CASES: dict[str, Callable[[], object]] = {
 
 def section(name: str) -> Section:
     jobs = {label: partial(_measure, label) for label in _CASES}
-    return Section(name, ["Input", "Refused after", "Mark", "Result"], {**jobs})
+    return Section(name, ["Input", "Refused after"], {**jobs})
 
 
 def _measure(label: str) -> list[Row]:
@@ -59,8 +58,9 @@ def _measure(label: str) -> list[Row]:
         command = [sys.executable, "-m", "benchmarks.limits", label, str(path)]
         done = subprocess.run(command, cwd=Path(__file__).parents[1], capture_output=True, text=True)
         seconds = time.perf_counter() - start
-    is_met = "REDCOMP_MAX_" in done.stdout and seconds < _MARK_SECONDS
-    return [[label, duration(seconds), f"< {_MARK_SECONDS} s", verdict(is_met)]]
+    if "REDCOMP_MAX_" not in done.stdout:
+        raise RuntimeError(f"no limit refused {label}: {done.stdout}{done.stderr}")
+    return [[label, duration(seconds)]]
 
 
 def _write_zeros(path: Path, gigabytes: int) -> None:

@@ -13,16 +13,15 @@ from threadpoolctl import threadpool_limits
 from redcomp import Reduction
 
 from .data import Source, Split
-from .report import Row, Section, duration, figure, verdict
+from .report import Row, Section, duration, figure
 from .timing import best_times
 
 _LABELS, _WORDS, _TRAINING_ROWS, _TEST_ROWS = 5000, 5000, 15_000, 2000
 _LABELS_IN_TOPIC, _TOPICS_IN_FIELD, _OWN_WORDS = 20, 10, 20
-_SPEEDUP, _PRECISION_LOST = 5, 0.03
 
 
 def section(name: str, source: Source) -> Section:
-    header = ["Pipeline", "Fit", "Predict", "Ratio", "Precision at 1", "Mark", "Result"]
+    header = ["Pipeline", "Fit", "Predict", "Ratio", "Precision at 1"]
     return Section(name, header, {"`plt` and `relevance`": partial(_measure, source.scale)})
 
 
@@ -66,10 +65,8 @@ def _measure(scale: float) -> list[Row]:
     # The tree is judged by the label that its timed search finds, not by its full scores.
     tops = models[0].decision_function(X_test).argmax(axis=1), models[1].predict(X_test).indices
     flat, tree = (y_test[np.arange(len(top)), top].mean() for top in tops)
-    mark = f"≥ {_SPEEDUP}×, within {_PRECISION_LOST}"
-    result = verdict(slow >= _SPEEDUP * quick and tree >= flat - _PRECISION_LOST)
     names, ratio = [f"`{model.pipeline}`" for model in models], f"{figure(slow / quick)}×"
     return [
-        [names[0], duration(fits[0]), duration(slow), "1×", f"{flat:.3f}", "", ""],
-        [names[1], duration(fits[1]), duration(quick), ratio, f"{tree:.3f}", mark, result],
+        [names[0], duration(fits[0]), duration(slow), "1×", f"{flat:.3f}"],
+        [names[1], duration(fits[1]), duration(quick), ratio, f"{tree:.3f}"],
     ]

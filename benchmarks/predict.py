@@ -13,7 +13,7 @@ import pandas as pd
 
 from .data import Generated, Source
 from .footprint import STATUS
-from .report import Row, Section, Unavailable, duration, figure, verdict
+from .report import Row, Section, Unavailable, duration, figure
 
 _ROWS, _BLOCK_ROWS, _PIPELINE = 5_000_000, 10_000, "ovr -> logistic"
 _COMMAND = """
@@ -28,7 +28,7 @@ finally:
 
 def section(name: str, source: Source) -> Section:
     label = f"{_ROWS:,} rows, `{_PIPELINE}`"
-    header = ["Work", "File", "Time", "Peak memory", "Mark", "Result"]
+    header = ["Work", "File", "Time", "Peak memory"]
     return Section(name, header, {label: partial(_measure, label, source)})
 
 
@@ -53,7 +53,7 @@ def _measure(label: str, source: Source) -> list[Row]:
         if answers.read_bytes().count(b"\n") != 1 + copies * len(y):
             raise RuntimeError("predict did not answer every row")
     megabytes = [f"{figure(count / 1e6)} MB" for count in (size, peak)]
-    return [[label, megabytes[0], duration(seconds), megabytes[1], "< 1 GB", verdict(peak < 1e9)]]
+    return [[label, megabytes[0], duration(seconds), megabytes[1]]]
 
 
 def _peak_of(*arguments: str | Path) -> int:

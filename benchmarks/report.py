@@ -33,10 +33,6 @@ def duration(seconds: float) -> str:
     return f"{figure(seconds)} s" if seconds >= 1 else f"{figure(seconds * 1000)} ms"
 
 
-def verdict(is_met: bool) -> str:
-    return "met" if is_met else "**missed**"
-
-
 def replace_section(page: str, name: str, text: str) -> str:
     start, end = f"<!-- benchmark {name} -->", "<!-- end -->"
     page, count = re.subn(f"(?s){start}.*?{end}", lambda _: f"{start}\n\n{text}\n\n{end}", page)

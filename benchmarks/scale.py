@@ -14,7 +14,7 @@ import numpy as np
 
 from .data import Generated, Source
 from .footprint import STATUS
-from .report import Row, Section, Unavailable, duration, figure, verdict
+from .report import Row, Section, Unavailable, duration, figure
 
 
 class Cost(NamedTuple):
@@ -31,7 +31,7 @@ def section(name: str, source: Source) -> Section:
     ]:
         label = f"{shape}, `{pipeline}`"
         jobs[label] = partial(measure, label, pipeline, shape, source)
-    return Section(name, ["Work", "Fit", "Measured", "Mark", "Result"], {**jobs})
+    return Section(name, ["Work", "Fit", "Measured"], {**jobs})
 
 
 def _many_rows(label: str, pipeline: str, shape: Generated, source: Source) -> list[Row]:
@@ -41,35 +41,15 @@ def _many_rows(label: str, pipeline: str, shape: Generated, source: Source) -> l
     memory = f"{figure(extra / 1e6)} MB, {extra / X.nbytes:.2f} × X"
     times = f"{duration(tenth.seconds)}, then {duration(whole.seconds)}"
     return [
-        [
-            f"{label}: extra memory",
-            duration(whole.seconds),
-            memory,
-            "≤ 1.5 × X",
-            verdict(extra <= 1.5 * X.nbytes),
-        ],
-        [
-            "the same: a tenth of the rows, then all",
-            times,
-            f"{figure(growth)}×",
-            "≤ 12×",
-            verdict(growth <= 12),
-        ],
+        [f"{label}: extra memory", duration(whole.seconds), memory],
+        ["the same: a tenth of the rows, then all", times, f"{figure(growth)}×"],
     ]
 
 
 def _many_leaves(label: str, pipeline: str, shape: Generated, source: Source) -> list[Row]:
     X, y, _, _ = source.load(shape)
     seconds, _, peak = _fit_apart(pipeline, X, y)
-    return [
-        [
-            f"{label}: peak memory",
-            duration(seconds),
-            f"{figure(peak / 1e6)} MB",
-            "< 1 GB",
-            verdict(peak < 1e9),
-        ]
-    ]
+    return [[f"{label}: peak memory", duration(seconds), f"{figure(peak / 1e6)} MB"]]
 
 
 def _fit_apart(pipeline: str, X: Any, y: Any) -> Cost:

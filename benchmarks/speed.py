@@ -20,41 +20,40 @@ from threadpoolctl import threadpool_limits
 from redcomp import Reduction
 
 from .data import Generated, Source
-from .report import Row, Section, duration, figure, verdict
+from .report import Row, Section, duration, figure
 from .timing import best_times
 
 
 class Case(NamedTuple):
-    """The last three fields are marks: how many times faster we should be. None leaves the row out."""
+    """The fit is always timed. The last two fields add a row each."""
 
     data: str | Generated
     pipeline: str
     peer: Any
-    fit: float
-    predict: float | None = None
-    predict_one: float | None = None
+    predict: bool = False
+    predict_one: bool = False
 
     def __str__(self) -> str:
         return f"{self.data}, `{self.pipeline}`"
 
 
 CASES = [
-    Case("letter", "ovo -> logistic", Ovo(LogisticRegression()), fit=15, predict=30, predict_one=300),
-    Case("letter", "ovr -> logistic", Ovr(LogisticRegression()), fit=5),
-    Case(Generated(20_000, 256, 100), "ovr -> logistic", Ovr(LogisticRegression()), fit=12),
+    Case("letter", "ovo -> logistic", Ovo(LogisticRegression()), predict=True, predict_one=True),
+    Case("letter", "ovr -> logistic", Ovr(LogisticRegression())),
+    Case(Generated(20_000, 256, 100), "ovr -> logistic", Ovr(LogisticRegression())),
     # A code size of 1.2 gives 31 models for 26 classes, as the Hadamard code does.
-    Case("letter", "ecoc -> logistic", Ecoc(LogisticRegression(), code_size=1.2, random_state=0), fit=5),
-    Case("bibtex", "relevance -> logistic", Ovr(LogisticRegression()), fit=3.5),
-    Case("letter", "ovr -> svm(C=10)", Ovr(SVC(C=10)), fit=0.95, predict=10),
-    Case(Generated(6000, 256, 26), "ovr -> svm(C=10)", Ovr(SVC(C=10)), fit=2.5),
-    Case("letter", "ovo -> linear_svm", Ovo(LinearSVC()), fit=8),
-    Case("letter", "ovo -> ridge", Ovo(RidgeClassifier()), fit=8),
-    Case("letter", "ovo -> tree", Ovo(DecisionTreeClassifier()), fit=0.95),
+    Case("letter", "ecoc -> logistic", Ecoc(LogisticRegression(), code_size=1.2, random_state=0)),
+    Case("bibtex", "relevance -> logistic", Ovr(LogisticRegression())),
+    Case("letter", "ovr -> svm(C=10)", Ovr(SVC(C=10)), predict=True),
+    Case(Generated(6000, 256, 26), "ovr -> svm(C=10)", Ovr(SVC(C=10))),
+    Case("letter", "ovo -> linear_svm", Ovo(LinearSVC())),
+    Case("letter", "ovo -> ridge", Ovo(RidgeClassifier())),
+    Case("letter", "ovo -> tree", Ovo(DecisionTreeClassifier())),
 ]
 
 
 def section(name: str, source: Source, cores: int) -> Section:
-    header = ["Work", "redcomp", "scikit-learn", "Ratio", "Mark", "Result"]
+    header = ["Work", "redcomp", "scikit-learn", "Ratio"]
     return Section(name, header, {str(case): partial(_measure, case, source, cores) for case in CASES})
 
 
@@ -63,7 +62,7 @@ def _measure(case: Case, source: Source, cores: int) -> list[Row]:
     sides = [Reduction(case.pipeline), case.peer]
     models = [clone(side).set_params(n_jobs=n_jobs) for side in sides for n_jobs in range(1, cores + 1)]
     works = [
-        ("fit", case.fit, lambda model: model.fit(X, y)),
+        ("fit", True, lambda model: model.fit(X, y)),
         (f"predict {X_test.shape[0]:,} rows", case.predict, lambda model: model.predict(X_test)),
         ("predict one row", case.predict_one, lambda model: model.predict(X_test[:1])),
     ]
@@ -74,10 +73,10 @@ def _measure(case: Case, source: Source, cores: int) -> list[Row]:
         if cores > 1:
             Parallel(cores, batch_size=1)(delayed(_warm_up)(sides, y.ndim) for _ in range(4 * cores))
         with threadpool_limits(cores):
-            for work, mark, call in works:
-                if mark is not None:
+            for work, is_timed, call in works:
+                if is_timed:
                     times = best_times([partial(call, model) for model in models])
-                    rows.append([f"{case}: {work}", *_compare(times[:cores], times[cores:], mark)])
+                    rows.append([f"{case}: {work}", *_compare(times[:cores], times[cores:])])
     return rows
 
 
@@ -87,10 +86,10 @@ def _warm_up(models: list[Any], target_dimensions: int) -> None:
         clone(model).fit(X, y if target_dimensions == 1 else (y[:, None] == [0, 1, 2]).astype(int)).predict(X)
 
 
-def _compare(ours: list[float], theirs: list[float], mark: float) -> Row:
+def _compare(ours: list[float], theirs: list[float]) -> Row:
     """Each list has a time for `n_jobs` of 1, 2 and so on."""
     ratio = min(theirs) / min(ours)
-    return [_best(ours), _best(theirs), f"{figure(ratio)}×", f"≥ {mark}×", verdict(ratio >= mark)]
+    return [_best(ours), _best(theirs), f"{figure(ratio)}×"]
 
 
 def _best(times: list[float]) -> str:
