@@ -1,29 +1,33 @@
 """Files that format 1 wrote. They must open in every later release: add to them, and never rewrite them."""
 
 import json
-from importlib.metadata import version
 from pathlib import Path
 
 import numpy as np
 import pytest
+from recording import SCIKIT_LEARN, check, manifest, unmet_pins
 from run_command import run
 
 from redcomp import load
-from redcomp._storage import read_manifest
 
 FOLDER = Path(__file__).parent / "format_1"
 RECORD = json.loads((FOLDER / "answers.json").read_text(encoding="utf-8"))
+FILES = sorted(FOLDER.glob("scikit-learn-*/*.redcomp"))
+each_file = pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+
+
+def skip_if_pinned_to_another_version(path):
+    assert manifest(path)["format"] == 1
+    if "xgboost" in manifest(path)["pipeline"]:  # format 1 does not pin it for a multiclass leaf
+        pytest.importorskip("xgboost")
+    if unmet := unmet_pins(path):
+        pytest.skip(f"it holds estimators of {' and '.join(unmet)}")
 
 
 @pytest.mark.parametrize("name", RECORD["models"])
-def test_it_gives_the_answers_that_it_gave(name):
+def test_each_kind_gives_the_labels_that_it_gave(name):
     path, expected = FOLDER / f"{name}.redcomp", RECORD["models"][name]
-    manifest = read_manifest(path)
-    assert manifest["format"] == 1
-    if any(version(n).split(".")[:2] != manifest["versions"][n].split(".")[:2] for n in manifest["pinned"]):
-        with pytest.raises(ValueError, match="install scikit-learn=="):
-            load(path)
-        return
+    skip_if_pinned_to_another_version(path)
     found = np.asarray(load(path).predict(np.array(RECORD["X"]), **expected["metadata"]))
     if found.dtype.kind == "f":
         np.testing.assert_allclose(found, np.array(expected["labels"], dtype=float), rtol=1e-9, atol=1e-12)
@@ -34,3 +38,29 @@ def test_it_gives_the_answers_that_it_gave(name):
 def test_a_model_from_the_command_line_prepares_columns_as_it_did():
     outcome = run("predict", FOLDER / "prepared.redcomp", FOLDER / "prepared.csv")
     assert outcome.out.splitlines() == RECORD["prepared"]
+
+
+@each_file
+def test_it_gives_the_answers_that_it_gave(path):
+    skip_if_pinned_to_another_version(path)
+    check(path)
+
+
+@each_file
+def test_saving_it_again_keeps_the_answers(path, tmp_path):
+    skip_if_pinned_to_another_version(path)
+    check(path, resave_in=tmp_path)
+
+
+def test_estimator_leaves_are_not_all_skipped():
+    if SCIKIT_LEARN not in ("1.8", "1.9", "1.10"):
+        pytest.skip(f"format 1 was never written with scikit-learn {SCIKIT_LEARN}")
+    path = FOLDER / f"scikit-learn-{SCIKIT_LEARN}" / "frame_tree.redcomp"
+    assert manifest(path)["pinned"] == ["scikit-learn"]
+    assert not unmet_pins(path)
+    check(path)
+
+
+@pytest.mark.parametrize("name", ["penalty", "c"])
+def test_arguments_that_scikit_learn_deprecates_are_never_skipped(name):
+    assert manifest(FOLDER / "scikit-learn-1.8" / f"{name}.redcomp")["pinned"] == []
