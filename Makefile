@@ -1,13 +1,18 @@
 # Each target makes the environment that it needs. Choose an interpreter with `make test PYTHON=python3.12`.
 PYTHON ?= python3
+OLDEST_PYTHON ?= python3.11
+NEWEST_PYTHON ?= python3.13
 VENV ?= .venv
 BIN := $(VENV)/bin
 PIP := $(BIN)/python -m pip --disable-pip-version-check --quiet
+# The build without CUDA is much smaller, but there is none for macOS.
+XGBOOST := $(if $(filter Darwin,$(shell uname)),xgboost,xgboost-cpu)
 
 # Tests run a process per core, so threads within each would only compete.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 VECLIB_MAXIMUM_THREADS=1
 
-.PHONY: demo test test-long test-oldest lint docs test-wheel benchmark
+.PHONY: demo test test-long lint docs test-wheel benchmark
+.PHONY: test-versions test-portability test-oldest test-newest oldest-environment newest-environment
 
 demo: $(VENV)/.installed
 	$(BIN)/redcomp example multilabel
@@ -21,13 +26,24 @@ test-long: $(VENV)/.installed-dev
 	$(ONE_THREAD) $(BIN)/python tests/fuzzing.py
 	$(ONE_THREAD) $(BIN)/python tests/composition.py
 
-# In an environment of its own, since it replaces the libraries with the oldest that pyproject.toml allows.
-test-oldest: $(VENV)/.created
-	$(PIP) install uv
-	$(BIN)/uv venv --quiet --clear --seed --python $(BIN)/python $(VENV)/oldest
+test-versions: test-portability test-oldest test-newest
+
+test-portability: oldest-environment newest-environment
+	$(ONE_THREAD) $(VENV)/newest/bin/python tests/portability.py $(VENV)/oldest/bin/python $(VENV)/newest/bin/python
+
+test-oldest test-newest: test-%: %-environment
+	$(ONE_THREAD) $(VENV)/$*/bin/python -m pytest -q -n auto
+
+# These two are made anew each time, since what is newest changes while pyproject.toml does not.
+oldest-environment: $(VENV)/.installed-uv
+	$(BIN)/uv venv --quiet --clear --seed --python $(OLDEST_PYTHON) $(VENV)/oldest
 	$(BIN)/uv pip install --quiet --python $(VENV)/oldest --resolution lowest-direct --editable '.[dask]'
 	$(BIN)/uv pip install --quiet --python $(VENV)/oldest 'polars<2' pytest pytest-xdist
-	$(ONE_THREAD) $(VENV)/oldest/bin/python -m pytest -q -n auto
+
+newest-environment: $(VENV)/.installed-uv
+	$(BIN)/uv venv --quiet --clear --seed --python $(NEWEST_PYTHON) $(VENV)/newest
+	$(BIN)/uv pip install --quiet --python $(VENV)/newest --upgrade --editable '.[dask]' \
+		polars pytest pytest-xdist lightgbm $(XGBOOST)
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check
@@ -60,6 +76,10 @@ $(VENV)/.installed: pyproject.toml | $(VENV)/.created
 $(VENV)/.installed-dev: pyproject.toml | $(VENV)/.created
 	$(PIP) install --editable '.[dev]'
 	@touch $@ $(VENV)/.installed
+
+$(VENV)/.installed-uv: | $(VENV)/.created
+	$(PIP) install uv
+	@touch $@
 
 $(VENV)/.installed-peers: benchmarks/requirements.txt $(VENV)/.installed
 	$(PIP) install --requirement $<
