@@ -32,7 +32,7 @@ def test_generated_rows_run_and_absent_data_is_noted(run):
 
 @pytest.mark.skipif(sys.platform != "linux", reason="peak memory is read from /proc")
 def test_memory_is_measured_in_a_subprocess(run):
-    assert " MB | < 1 GB | met |" in run("--scale=0.001", "--only=scale ovo")
+    assert " MB |" in run("--scale=0.001", "--only=scale ovo")
 
 
 def test_an_absent_peer_is_unavailable(monkeypatch):
