@@ -1,7 +1,9 @@
 """What is public must keep working. Run this file to record additions; never remove a line by hand."""
 
 import dataclasses
+import importlib
 import inspect
+import pkgutil
 import sys
 from pathlib import Path
 
@@ -12,6 +14,7 @@ import typer
 
 import redcomp
 import redcomp.plugin
+import redcomp.plugin.kit
 import redcomp.testing
 from redcomp._cli import app
 from redcomp._guarantees.audit import Audit, StageAudit, SubProblem
@@ -49,10 +52,21 @@ def members(name, thing):
                 yield from members(f"{name}.{member}", value if inspect.isfunction(value) else None)
 
 
+def kit_names(module):
+    for name, thing in vars(module).items():
+        is_own = getattr(thing, "__module__", None) == module.__name__ or name.isupper()
+        if is_own and not name.startswith("_") and "._" not in module.__name__:
+            yield from members(
+                f"{module.__name__}.{name}", inspect.unwrap(thing) if callable(thing) else thing
+            )
+
+
 def python_names():
     for module in (redcomp, redcomp.plugin, redcomp.testing):
         for name in module.__all__:
             yield from members(f"{module.__name__}.{name}", getattr(module, name))
+    for found in pkgutil.iter_modules(redcomp.plugin.kit.__path__, "redcomp.plugin.kit."):
+        yield from kit_names(importlib.import_module(found.name))
     yield from members("Plan", type(redcomp.parse("ovo")))
     for thing in (PackageHooks, StageHooks):
         yield from members(thing.__name__, thing)

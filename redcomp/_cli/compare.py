@@ -8,7 +8,7 @@ import typer
 
 from . import options
 from .leaderboard import print_leaderboard, progress
-from .output import check_destination, print_json
+from .output import check_destination, check_model_destination, print_json
 from .scheduler import connected
 from .training import Training, trains
 
@@ -137,9 +137,10 @@ def _write_report(path: Path, winner: Any, held_out: Any, **shown: Any) -> None:
 
 
 def _check_outputs(data: Path, report: Path | None, model: Path | None) -> None:
-    for option, path in (("--report", report), ("-o", model)):
-        if path is not None:
-            check_destination(option, path, data)
+    if model is not None:
+        check_model_destination(model, data)
+    if report is not None:
+        check_destination("--report", report, data)
     if report is not None and model is not None and report.resolve() == model.resolve():
         raise ValueError(f"-o and --report are both {model}; give each a file of its own")
     if report is not None and report.exists() and report.suffix.lower() not in (".html", ".htm"):

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from . import options
-from .output import check_destination, print_json
+from .output import check_model_destination, print_json
 from .scheduler import connected
 from .training import Training, trains
 
@@ -20,9 +20,7 @@ def fit(
     as_json: options.Json = False,
 ) -> None:
     """Train a pipeline on all of DATA, and save it with its column preparation."""
-    check_destination("-o", output, training.data)
-    if output.exists() and not output.is_file():
-        raise ValueError(f"cannot write a model to {output}: it is not a regular file")
+    check_model_destination(output, training.data)
 
     from .._model.prepared import PreparedModel
     from .._model.saving import save

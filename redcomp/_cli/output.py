@@ -7,7 +7,9 @@ import math
 import os
 import re
 import sys
+import zipfile
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -42,8 +44,28 @@ def check_destination(option: str, path: Path, *inputs: Path) -> None:
         raise ValueError(f"cannot write {path}: {'it is a folder' if path.is_dir() else 'no such folder'}")
     if not os.access(path if path.exists() and not path.is_file() else folder, os.W_OK):
         raise ValueError(f"cannot write {path}: its folder is read-only")
-    if path.is_file() and any(each.exists() and path.samefile(each) for each in inputs):
+    if path.is_file() and any(_is_read_from(path, each) for each in inputs):
         raise ValueError(f"{option} would overwrite {path}, which this command reads; choose another name")
+
+
+def check_model_destination(path: Path, *inputs: Path) -> None:
+    """A model may replace only a model: -o after a data file's name is a slip."""
+    check_destination("-o", path, *inputs)
+    if path.exists() and not path.is_file():
+        raise ValueError(f"cannot write a model to {path}: it is not a regular file")
+    is_model = path.suffix.lower() == ".redcomp" or (
+        zipfile.is_zipfile(path) and zipfile.Path(path, "state.skops").exists()
+    )
+    if path.exists() and path.stat().st_size and not is_model:
+        raise ValueError(f"-o would overwrite {path}, which is no model file; choose another name")
+
+
+def _is_read_from(path: Path, source: Path) -> bool:
+    with suppress(OSError, ValueError):  # there is no such file, or no standard input
+        return os.path.samestat(
+            path.stat(), os.fstat(sys.stdin.fileno()) if str(source) == "-" else source.stat()
+        )
+    return False
 
 
 def _plain(value: Any) -> Any:

@@ -17,13 +17,14 @@ _NOT_CSV = {".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".tsv", ".gz
 
 
 def predict(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A model file from fit or compare.")],
+    model: Annotated[Path, Argument(metavar="MODEL", help="A file from fit, compare or redcomp.save.")],
     data: Annotated[Path, Argument(metavar="DATA", help="A data file, or - for standard input.")],
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")
     ] = None,
     proba: Annotated[bool, Option("--proba", help="Add each class's probability.")] = False,
     keep: Annotated[list[str] | None, Option(metavar="COLS", help="Columns to copy to the output.")] = None,
+    column: options.Column = None,
     verbatim: Annotated[
         bool, Option("--verbatim", help="Put no ' before text that a spreadsheet would run as a formula.")
     ] = False,
@@ -45,23 +46,17 @@ def predict(
         if output.suffix.lower() in _NOT_CSV:
             raise ValueError(f"predict writes CSV, but {output} is named as another format; end it in .csv")
 
-    from .._model.prepared import PreparedModel
     from .._model.saving import load
     from .._tables import Style
     from .._tables.writing import to_csv
     from .answers import answer_file
 
-    prepared = load(model, trust or ())
-    if not isinstance(prepared, PreparedModel):
-        raise ValueError(
-            f"{model} was saved from Python, so it does not say how to prepare a file's columns; "
-            "use it through redcomp.load, or make a model with `redcomp fit`"
-        )
-    if proba and not hasattr(prepared, "predict_proba"):
-        raise ValueError(f"'{prepared.model.plan_}' gives no probabilities; leave out --proba")
+    saved = load(model, trust or ())
+    if proba and not hasattr(saved, "predict_proba"):
+        raise ValueError(f"the pipeline of {model} gives no probabilities; leave out --proba")
     style = Style(format, encoding, delimiter, sheet, decimal, dates, quote)
     with _writing(output) as write:
-        for number, frame in enumerate(answer_file(prepared, data, style, keep or (), proba)):
+        for number, frame in enumerate(answer_file(saved, data, style, keep or (), column or (), proba)):
             write(to_csv(frame, header=not number, verbatim=verbatim))
 
 

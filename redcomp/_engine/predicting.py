@@ -47,7 +47,7 @@ def _predict(
         return answer(features)
     order, cuts = _cut(features, size)
     chunks = (features.take(rows) for rows in np.split(order, cuts))
-    answers = _concatenate(
+    answers = concatenate(
         list(map(answer, chunks)) if n_workers == 1 else map_in_threads(answer, chunks, n_workers)
     )
     return answers if features.groups is None else take_rows(answers, np.argsort(order))
@@ -64,7 +64,7 @@ def _cut(features: Features, size: int) -> tuple[Array, Array]:
     return order, starts[starts > 0]
 
 
-def _concatenate(parts: list[Any]) -> Any:
+def concatenate(parts: list[Any]) -> Any:
     first = parts[0]
     if isinstance(first, np.ndarray):
         return np.concatenate(parts)

@@ -83,22 +83,9 @@ class PreparedModel:
         levels = dict(zip(self.preparation.schema.categories, self.preparation.levels, strict=True))
         table = table_from_frame(frame, levels)
         X = self.preparation.transform(read_columns(table, self.preparation.schema))
-        answers = getattr(self.model, method)(X, **(given or self._metadata(table)))
+        metadata = given or read_metadata(table, self.model.stack_.plan.kind, self.metadata_columns)
+        answers = getattr(self.model, method)(X, **metadata)
         return answers.set_axis(frame.index) if hasattr(answers, "set_axis") else answers
-
-    def _metadata(self, table: Table) -> dict[str, Array]:
-        kind = self.model.plan_.kind
-        found = {}
-        for role, name in self.metadata_columns.items():
-            if role == kind.group_metadata and table.group and not table.has(name):
-                name = table.group
-            if table.has(name) or not _answers_without_metadata(kind):
-                read = read_names if role in kind.nominal_metadata else read_amounts
-                found[role] = read(table, table.find(name), option_for(role))
-            else:
-                note = f"{table.source} has no column {name!r}, so its rows have no {option_for(role)}"
-                warnings.warn(note, stacklevel=2)
-        return found
 
     def rows(self, test: Dataset) -> Rows:
         return rows_of(test, self.preparation.transform(test.columns))
@@ -118,6 +105,21 @@ def prepare_fold(train: Dataset, test: Dataset) -> tuple[Rows, Rows]:
     return rows_of(train, preparation.transform(train.columns)), rows_of(
         test, preparation.transform(test.columns)
     )
+
+
+def read_metadata(table: Table, kind: Kind, columns: Mapping[str, str]) -> dict[str, Array]:
+    """What the kind's `predict` takes, from the column for each."""
+    found = {}
+    for role, name in columns.items():
+        if role == kind.group_metadata and table.group and not table.has(name):
+            name = table.group
+        if table.has(name) or not _answers_without_metadata(kind):
+            read = read_names if role in kind.nominal_metadata else read_amounts
+            found[role] = read(table, table.find(name), option_for(role))
+        else:
+            note = f"{table.source} has no column {name!r}, so its rows have no {option_for(role)}"
+            warnings.warn(note, stacklevel=2)
+    return found
 
 
 def _answers_without_metadata(kind: Kind) -> bool:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 
 from ..plugin import Kind
 
@@ -19,6 +20,9 @@ def answer_columns(answers: Any, targets: Sequence[str], kind: Kind) -> Any:
     """What `predict` gave, as a frame whose columns are named after the targets."""
     if isinstance(answers, pd.DataFrame):
         return answers.reset_index(drop=True)
+    answers = answers.toarray() if sparse.issparse(answers) else answers
+    if hasattr(answers, "to_pandas"):
+        return answers.to_pandas()
     if isinstance(answers[0], set | frozenset):
         answers = np.array([";".join(sorted(map(str, labels))) for labels in answers], dtype=object)
     targets = targets if kind.supervised else ()  # such answers are not in the labels' own coding
@@ -41,8 +45,10 @@ def to_csv(frame: Any, header: bool, verbatim: bool = False) -> str:
     if not verbatim:
         guarded = [_guard_column(column) for _, column in frame.items()]
         frame = pd.concat(guarded, axis=1).set_axis([_guard(name) for name in frame], axis=1)
-    text: str = frame.to_csv(index=False, header=header, lineterminator="\n")
-    return text
+    # The writer quotes a cell only for the characters of its own line ending, and a bare \r ends a line too.
+    pieces = frame.to_csv(index=False, header=header, lineterminator="\r\n").split('"')
+    pieces[::2] = [outside_quotes.replace("\r\n", "\n") for outside_quotes in pieces[::2]]
+    return '"'.join(pieces)
 
 
 def _guard_column(column: Any) -> Any:

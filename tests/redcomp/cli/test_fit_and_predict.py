@@ -204,11 +204,6 @@ def test_a_frames_numbers_ignore_the_training_files_decimal_comma(tmp_path):
     assert list(redcomp.load(model).predict(pd.DataFrame({"price": [1.125]}))) == ["007"]
 
 
-def test_a_model_saved_from_python_is_refused(saved, tmp_path):
-    redcomp.save(redcomp.load(saved[0]).model, tmp_path / "bare.redcomp")
-    assert "saved from Python" in refusal("predict", tmp_path / "bare.redcomp", saved[1])
-
-
 def test_explain_takes_a_model(saved):
     found = report("explain", saved[0])
     assert found.pop("model")["columns"] == ["x", "colour"]

@@ -131,7 +131,8 @@ def test_a_truncated_file_is_refused(share, path):
 
 def test_another_type_loads_only_when_trusted(path):
     model = Reduction("ovo -> mine", learners={"mine": Stranger()}).fit(X, y)
-    save(model, path)
+    with pytest.warns(UserWarning, match=r"load will need trusted=.*Stranger"):
+        save(model, path)
     with pytest.raises(ValueError, match=r"does not trust: .*Stranger"):
         load(path)
     np.testing.assert_array_equal(load(path, trusted=[Stranger]).predict(X), model.predict(X))
