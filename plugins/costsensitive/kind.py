@@ -8,7 +8,7 @@ import numpy as np
 
 from redcomp.plugin import Array, Guarantee, Number, Picture, Prediction, Problem, Range, State, Want
 from redcomp.plugin.kit import pictures
-from redcomp.plugin.kit.classification import stratified_folds
+from redcomp.plugin.kit.classification import Classification, stratified_folds
 from redcomp.plugin.kit.labels import (
     as_costs,
     as_labels,
@@ -20,11 +20,9 @@ from redcomp.plugin.kit.labels import (
     find_classes,
 )
 
-from ..multiclass.kind import Multiclass
-
 
 @dataclass(frozen=True)
-class CostSensitive(Multiclass):
+class CostSensitive(Classification):
     """Choose the cheapest of several classes, where each row has its own costs.
 
     `y` is an n × k table of costs, whose column names (or `classes`) name the classes. Or `y` holds labels
@@ -128,10 +126,6 @@ class CostSensitive(Multiclass):
             return super().sample(rng, n_rows, len(self.costs))
         # Whole numbers give ties, and fractions the general case.
         return rng.integers(4, size=(n_rows, k)) if rng.random() < 0.5 else rng.random((n_rows, k)), {}
-
-    @classmethod
-    def solved_by(cls, estimator: Any) -> bool:
-        return False
 
     def _table_classes(self, y: Any) -> Array:
         shape = np.shape(y)

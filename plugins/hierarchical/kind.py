@@ -8,22 +8,22 @@ from typing import Any
 import numpy as np
 
 from redcomp.plugin import Array, Prediction, Problem, State, Want
-from redcomp.plugin.kit.classification import stratified_folds
+from redcomp.plugin.kit.classification import Classification, stratified_folds
 from redcomp.plugin.kit.labels import class_names, codes
 
-from ..multiclass.kind import Multiclass
 from . import _paths
 from ._paths import Path
 
 
 @dataclass(frozen=True)
-class Hierarchical(Multiclass):
+class Hierarchical(Classification):
     """A path down a tree of categories. Paths may differ in length, and may end at an inner node.
 
     `y` holds text such as `a/b/c`, parted by `separator`, or has a column for each level, and predictions
     come back in the same form. The classes are the whole paths, as text; `classes` declares those that the
     training rows may lack. Inside the stack `y` and the answers are those of multiclass, and `details`
-    holds each class's path as a tuple of names.
+    holds each class's path as a tuple of names. No classifier solves it directly, since it would ignore
+    the tree; `flat` says so.
     """
 
     separator: str = "/"
@@ -119,10 +119,6 @@ class Hierarchical(Multiclass):
             paths.append([*paths[rng.integers(len(paths))], name])
         table = np.array([path + [np.nan] * (k + 1 - len(path)) for path in paths[1:]])
         return table[rng.permutation(np.arange(n_rows) % k)], {}
-
-    @classmethod
-    def solved_by(cls, estimator: Any) -> bool:
-        return False  # a classifier would ignore the tree; `flat` says so
 
     def _read(self, y: Any, encoding: State) -> list[Path]:
         return _paths.read(y, self.separator, encoding.get("names")).paths

@@ -7,15 +7,15 @@ from typing import Any, ClassVar
 import numpy as np
 
 from redcomp.plugin import Array, Features, Prediction, State
+from redcomp.plugin.kit.classification import Classification
 from redcomp.plugin.kit.groups import group_folds, grouped_view, number_groups
-from redcomp.plugin.kit.labels import as_labels, codes
+from redcomp.plugin.kit.labels import as_labels, check_alike, codes
 
-from ..multiclass.kind import Multiclass
 from ._chunks import are_bio, chunk_f1
 
 
 @dataclass(frozen=True)
-class Sequence(Multiclass):
+class Sequence(Classification):
     """A label for each row, where the rows of a group form a sequence in the order given.
 
     The groups come from `groups=`, or from the column of X that `group` gives by name or position, which
@@ -25,7 +25,7 @@ class Sequence(Multiclass):
     group: int | str | None = None
 
     name = "sequence"
-    defaults: ClassVar[tuple[str, ...]] = ("dagger",)
+    defaults = ("dagger",)
     contenders = ("{dagger, searn} -> ovr -> linear_svm",)
     metadata = predict_metadata = nominal_metadata = ("groups",)
     column_parameters: ClassVar[Mapping[str, str]] = {"groups": "group"}
@@ -47,14 +47,16 @@ class Sequence(Multiclass):
         weight: Array | None,
         metadata: Mapping[str, Any],
     ) -> dict[str, float]:
-        by_token = super().metrics(y, predicted, encoding, weight, metadata)
+        from sklearn.metrics import accuracy_score
+
         labels, classes, groups = as_labels(y), encoding["classes"], number_groups(metadata["groups"])
+        check_alike(labels, classes, "y")
         weight = np.ones(len(labels)) if weight is None else weight
-        wrong = codes(labels, classes) != codes(predicted.labels, classes)
-        is_right = np.bincount(groups, weight * wrong) == 0
+        truth, chosen = codes(labels, classes), codes(predicted.labels, classes)
+        is_right = np.bincount(groups, weight * (truth != chosen)) == 0
         mean_weight = np.bincount(groups, weight) / np.bincount(groups)
         results = {
-            "accuracy": by_token["accuracy"],
+            "accuracy": float(accuracy_score(truth, chosen, sample_weight=weight)),
             "sequence_accuracy": float(np.average(is_right, weights=mean_weight)),
         }
         if are_bio(classes):
@@ -75,7 +77,3 @@ class Sequence(Multiclass):
 
     def sample(self, rng: np.random.Generator, n_rows: int, k: int) -> tuple[Any, dict[str, Any]]:
         return super().sample(rng, n_rows, k)[0], {"groups": rng.integers(max(1, n_rows // 3), size=n_rows)}
-
-    @classmethod
-    def solved_by(cls, estimator: Any) -> bool:
-        return False
