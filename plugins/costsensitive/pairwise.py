@@ -4,7 +4,6 @@ from itertools import combinations
 from typing import Any
 
 from redcomp.plugin import (
-    Array,
     Evidence,
     Guarantee,
     Number,
@@ -34,7 +33,8 @@ class Pairwise(Stage):
 
     @hookimpl
     def transform_data(self, problem: Problem) -> Iterator[Problem]:
-        return all_games(problem, problem.y)
+        for (i, first), (j, second) in combinations(enumerate(problem.classes), 2):
+            yield game(problem, problem.y[:, i], problem.y[:, j], f"{first} or {second}")
 
     @hookimpl
     def transform_prediction(self, predictions: Predictions, problem: Problem, want: Want) -> Prediction:
@@ -46,8 +46,3 @@ class Pairwise(Stage):
         games = k - 1 if facts.get("zero_one") else formula("⌊{}²/4⌋", lambda k: k * k // 4, k)
         mass = games * cost_range(evidence)
         return Guarantee.linear(mass, consistent=True, mass=mass, models=k * (k - 1) / 2)
-
-
-def all_games(problem: Problem, costs: Array) -> Iterator[Problem]:
-    for (i, first), (j, second) in combinations(enumerate(problem.classes), 2):
-        yield game(problem, costs[:, i], costs[:, j], f"{first} or {second}")

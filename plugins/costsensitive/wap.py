@@ -4,32 +4,21 @@ from typing import Any
 
 import numpy as np
 
-from redcomp.plugin import (
-    Evidence,
-    Guarantee,
-    Number,
-    Prediction,
-    Predictions,
-    Problem,
-    Stage,
-    Want,
-    hookimpl,
-)
+from redcomp.plugin import Evidence, Guarantee, Number, Problem, hookimpl
 from redcomp.plugin.kit.bounds import cost_range
-from redcomp.plugin.kit.pairs import most_wins
 
-from .pairwise import all_games
+from .pairwise import Pairwise
 
 
 @dataclass(frozen=True)
-class WeightedAllPairs(Stage):
+class WeightedAllPairs(Pairwise):
     """As `pairwise`, with each step up in a row's costs divided by the number of classes below that step.
 
     Beygelzimer, Dani, Hayes, Langford and Zadrozny (2005), Error limiting reductions between classification
     tasks.
     """
 
-    name, source, target = "wap", "costsensitive", "asymmetric"
+    name = "wap"
     aliases = ("weighted_all_pairs",)
 
     @hookimpl
@@ -38,11 +27,7 @@ class WeightedAllPairs(Stage):
         steps = np.diff(np.take_along_axis(problem.y, order, axis=1)) / np.arange(1, problem.n_classes)
         values = np.zeros(problem.y.shape)
         np.put_along_axis(values, order[:, 1:], steps.cumsum(axis=1), axis=1)
-        return all_games(problem, values)
-
-    @hookimpl
-    def transform_prediction(self, predictions: Predictions, problem: Problem, want: Want) -> Prediction:
-        return most_wins(predictions, problem.n_classes, want)
+        return super().transform_data(problem.derive(y=values))
 
     @hookimpl
     def guarantee(self, k: Number, facts: Mapping[str, Any], evidence: Evidence | None) -> Guarantee:
