@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -77,8 +78,8 @@ class Multilabel(Kind):
 
     def picture(self, problem: Problem, y: Any, ask: Callable[[Want], Array]) -> Picture | None:
         chosen, sizes = ask("labels"), problem.y.sum(axis=0)
-        f1 = 2 * problem.y.multiply(chosen).sum(axis=0) / (sizes + chosen.sum(axis=0)).clip(1)
-        return pictures.bars("F1 of each label", problem.classes, f1, sizes)
+        by_label = f1(problem.y.multiply(chosen).sum(axis=0), sizes + chosen.sum(axis=0), 0)
+        return pictures.bars("F1 of each label", problem.classes, by_label, sizes)
 
     def update_tags(self, tags: Any) -> None:
         tag_as_classifier(tags, multi_class=False, multi_label=True)
@@ -93,20 +94,23 @@ class Multilabel(Kind):
         weight: Array | None,
         metadata: Mapping[str, Any],
     ) -> dict[str, float]:
+        from sklearn.metrics import accuracy_score, f1_score, hamming_loss
+
         truth, chosen = _forms.to_matrix(y, encoding), _forms.to_matrix(predicted.labels, encoding)
-        chosen.resize(truth.shape)
-        hits, both = truth.multiply(chosen).astype(np.float64), truth.astype(np.float64) + chosen
-        weight = np.ones(truth.shape[0]) if weight is None else weight
-        wrong = both.sum(axis=1) - 2 * hits.sum(axis=1)
+        n_rows, k = truth.shape
+        width = max(k, 2)  # scikit-learn takes one column for a binary target, so an empty one is added
+        truth.resize(n_rows, width)
+        chosen.resize(n_rows, width)
+        f1_by = partial(f1_score, truth, chosen, labels=np.arange(k), sample_weight=weight)
         results = {
-            "subset_accuracy": float(np.average(wrong == 0, weights=weight)),
-            "micro_f1": float(f1((weight @ hits).sum(), (weight @ both).sum(), 0)),
-            "macro_f1": float(f1(weight @ hits, weight @ both, 0).mean()),
-            "example_f1": float(np.average(f1(hits.sum(axis=1), both.sum(axis=1), 1), weights=weight)),
-            "hamming_loss": float(np.average(wrong, weights=weight) / truth.shape[1]),
+            "subset_accuracy": float(accuracy_score(truth, chosen, sample_weight=weight)),
+            "micro_f1": float(f1_by(average="micro", zero_division=0)),
+            "macro_f1": float(f1_by(average="macro", zero_division=0)),
+            "example_f1": float(f1_by(average="samples", zero_division=1)),
+            "hamming_loss": float(hamming_loss(truth, chosen, sample_weight=weight) * (width / k)),
         }
         if predicted.scores is not None:
-            is_hit = truth[np.arange(truth.shape[0]), predicted.scores.argmax(axis=1)]
+            is_hit = truth[np.arange(n_rows), predicted.scores.argmax(axis=1)]
             results["precision_at_1"] = float(np.average(is_hit, weights=weight))
         return results
 
@@ -211,9 +215,8 @@ def _split_labels(cells: list[str], mark: str) -> list[set[str]]:
 
 def _marginals(estimator: Any, X: Any, n_labels: int) -> Array:
     probabilities = estimator.predict_proba(X)
-    if isinstance(
-        probabilities, list
-    ):  # trees and neighbours: a table per label, over the values that it took
+    if isinstance(probabilities, list):
+        # Trees and neighbours give a table per label, over the values that it took.
         tables = zip(probabilities, estimator.classes_, strict=True)
         return np.column_stack([table @ (values == 1) for table, values in tables])
     return np.asarray(probabilities)[:, -n_labels:]
