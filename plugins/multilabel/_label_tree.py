@@ -46,13 +46,13 @@ def ancestry(sizes: list[int], order: Array) -> Any:
 
 def cluster_labels(problem: Problem, sizes: list[int]) -> Array:
     """The label at each leaf. A node's labels are shared among its children by repeated 2-means."""
-    profiles, order = _profiles(problem), np.arange(problem.n_classes)
+    centroids, order = _label_centroids(problem), np.arange(problem.n_classes)
 
     def share(ends: Array) -> None:
         if len(ends) > 2:
             labels = order[ends[0] : ends[-1]]
             middle = len(ends) // 2
-            labels[:] = labels[_bisect(profiles[labels], ends[middle] - ends[0], problem.rng)]
+            labels[:] = labels[_balanced_two_means(centroids[labels], ends[middle] - ends[0], problem.rng)]
             share(ends[: middle + 1])
             share(ends[middle:])
 
@@ -65,7 +65,7 @@ def cluster_labels(problem: Problem, sizes: list[int]) -> Array:
     return order
 
 
-def _profiles(problem: Problem) -> Any:
+def _label_centroids(problem: Problem) -> Any:
     """For each label, the direction of the sum of its rows."""
     X = problem.X
     if not sparse.issparse(X):
@@ -79,12 +79,12 @@ def _profiles(problem: Problem) -> Any:
     return sparse.diags_array(1 / np.where(lengths > 0, lengths, 1)) @ sums
 
 
-def _bisect(profiles: Any, n_left: int, rng: np.random.Generator) -> Array:
+def _balanced_two_means(centroids: Any, n_left: int, rng: np.random.Generator) -> Array:
     """An order of the rows in which the first `n_left` form one cluster and the rest another."""
-    n, transposed = profiles.shape[0], profiles.T
+    n, transposed = centroids.shape[0], centroids.T
 
     def projected(amounts: Array) -> Array:
-        along: Array = profiles @ (transposed @ (amounts - amounts.mean()))
+        along: Array = centroids @ (transposed @ (amounts - amounts.mean()))
         return along / (np.abs(along).max() or 1)
 
     # Start from the principal direction: in a random split, a label's likeness to itself holds it still.

@@ -43,7 +43,7 @@ def set_names(sets: Any, label_names: Sequence[str]) -> list[str]:
     return ["{" + ", ".join(label_names[label] for label in labels) + "}" for labels in label_sets(sets)]
 
 
-def margins_of_labels(set_scores: Array, sets: Any) -> Array:
+def label_margins(set_scores: Array, sets: Any) -> Array:
     """For each label, how far the best set with it outscores the best set without it.
 
     In a tie the first of the best sets decides, as it does for the labels.

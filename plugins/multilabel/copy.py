@@ -14,7 +14,7 @@ from redcomp.plugin import (
     hookimpl,
 )
 
-from ._cuts import Metric, best_thresholds, held_out_scores
+from ._thresholding import Metric, tune_thresholds
 
 
 @dataclass(frozen=True)
@@ -42,11 +42,8 @@ class Copy(Stage):
         yield _copies(problem, keep=True)
         if not replay:
             # Rows are split before they are copied, or a held-out row would be trained on too.
-            scores = yield from held_out_scores(
-                problem, self.folds, lambda rows: _copies(problem.derive(rows=rows), keep=False), self.using
-            )
-            state["threshold"] = best_thresholds(
-                scores, problem.y.toarray(), problem.importance, self.metric, per_label=False
+            state["threshold"] = yield from tune_thresholds(
+                problem, self.folds, self.metric, lambda part: _copies(part, keep=False), self.using
             )
 
     @hookimpl

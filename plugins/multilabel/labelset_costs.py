@@ -20,7 +20,7 @@ from redcomp.plugin import (
     hookimpl,
 )
 
-from ._sets import count_sets, distinct_sets, f1, margins_of_labels, set_names
+from ._sets import count_sets, distinct_sets, f1, label_margins, set_names
 from .kind import Multilabel
 
 
@@ -45,7 +45,7 @@ class LabelsetCosts(Stage):
 
     @hookimpl
     def transform_prediction(self, predictions: Predictions, state: State, want: Want) -> Prediction:
-        scores = margins_of_labels(predictions.scores[:, 0], state["sets"]) if want == "scores" else None
+        scores = label_margins(predictions.scores[:, 0], state["sets"]) if want == "scores" else None
         return Prediction(labels=state["sets"][predictions.labels[:, 0]].toarray(), scores=scores)
 
     @hookimpl

@@ -16,7 +16,7 @@ from redcomp.plugin import (
 )
 from redcomp.plugin.kit.bounds import powerset_guarantee
 
-from ._sets import classes_of, count_sets, distinct_sets, margins_of_labels, set_names
+from ._sets import classes_of, count_sets, distinct_sets, label_margins, set_names
 from .kind import Multilabel
 
 
@@ -44,7 +44,7 @@ class Powerset(Stage):
         sets = state["sets"]
         if want == "probabilities":
             return Prediction(probabilities=(predictions.probabilities[:, 0] @ sets).clip(0, 1))
-        scores = margins_of_labels(predictions.scores[:, 0], sets) if want == "scores" else None
+        scores = label_margins(predictions.scores[:, 0], sets) if want == "scores" else None
         return Prediction(labels=sets[predictions.labels[:, 0]].toarray(), scores=scores)
 
     @hookimpl

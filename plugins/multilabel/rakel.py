@@ -24,7 +24,7 @@ from redcomp.plugin import (
 )
 from redcomp.plugin.kit.scores import squash
 
-from ._sets import classes_of, distinct_sets, margins_of_labels, set_names
+from ._sets import classes_of, distinct_sets, label_margins, set_names
 from .kind import Multilabel
 
 
@@ -49,7 +49,7 @@ class Rakel(Stage):
     @hookimpl
     def transform_data(self, problem: Problem, state: State, replay: bool) -> Iterator[Problem]:
         if not replay:
-            state["subsets"] = self._deal(problem.n_classes, problem.rng)
+            state["subsets"] = self._draw_subsets(problem.n_classes, problem.rng)
             state["sets"] = [distinct_sets(problem.y[:, subset]) for subset in state["subsets"]]
         for subset, sets in zip(state["subsets"], state["sets"], strict=True):
             y, names = classes_of(problem.y[:, subset], sets), [problem.classes[j] for j in subset]
@@ -66,7 +66,7 @@ class Rakel(Stage):
                 continue
             yes[:, subset] += sets.toarray()[(yield model.ask(problem))]
             if want == "scores":
-                margins[:, subset] += margins_of_labels((yield model.ask(problem, want)), sets)
+                margins[:, subset] += label_margins((yield model.ask(problem, want)), sets)
         if want == "probabilities":
             return Prediction(probabilities=(yes / n_votes).clip(0, 1))
         return Prediction(scores=(yes - n_votes // 2 - 0.5 + squash(margins / n_votes)) / n_votes)
@@ -95,6 +95,6 @@ class Rakel(Stage):
     def _votes(self, k: Number) -> int:
         return 1 if isinstance(k, int) and k <= self.size else self.votes
 
-    def _deal(self, k: int, rng: np.random.Generator) -> list[Array]:
+    def _draw_subsets(self, k: int, rng: np.random.Generator) -> list[Array]:
         deals = (np.array_split(rng.permutation(k), math.ceil(k / self.size)) for _ in range(self._votes(k)))
         return [np.sort(subset) for deal in deals for subset in deal]

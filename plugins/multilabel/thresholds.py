@@ -14,7 +14,7 @@ from redcomp.plugin import (
     hookimpl,
 )
 
-from ._cuts import Metric, best_thresholds, held_out_scores
+from ._thresholding import Metric, tune_thresholds
 
 
 @dataclass(frozen=True)
@@ -39,11 +39,8 @@ class Thresholds(Stage):
     def transform_data(self, problem: Problem, state: State, replay: bool) -> Rounds:
         yield problem.derive()
         if not replay:
-            scores = yield from held_out_scores(
-                problem, self.folds, lambda rows: problem.derive(rows=rows, keep=False)
-            )
-            state["thresholds"] = best_thresholds(
-                scores, problem.y.toarray(), problem.importance, self.metric, per_label=self.per_label
+            state["thresholds"] = yield from tune_thresholds(
+                problem, self.folds, self.metric, per_label=self.per_label
             )
 
     @hookimpl

@@ -9,7 +9,7 @@ from sklearn.linear_model import LogisticRegression
 from support import labels_data, spy
 
 from redcomp import Reduction
-from redcomp_plugins.multilabel._cuts import best_thresholds
+from redcomp_plugins.multilabel._thresholding import best_thresholds
 
 DATA = Path(__file__).resolve().parents[4] / "shared" / "data"
 X, Y = labels_data()

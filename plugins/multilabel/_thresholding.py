@@ -7,7 +7,7 @@ from typing import Literal
 
 import numpy as np
 
-from redcomp.plugin import Array, Problem, Rounds
+from redcomp.plugin import Array, Problem, Rounds, Want
 from redcomp.plugin.kit.classification import stratified_folds
 
 from ._sets import f1, rarest_labels
@@ -17,21 +17,24 @@ Metric = Literal["micro_f1", "macro_f1", "example_f1", "hamming_loss", "subset_a
 _MOST_SWEEPS = 20
 
 
-def held_out_scores(
+def tune_thresholds(
     problem: Problem,
     n_folds: int,
-    scratch: Callable[[Array], Problem],
-    want: Literal["scores", "probabilities"] = "scores",
+    metric: Metric,
+    scratch: Callable[[Problem], Problem] = lambda part: part.derive(keep=False),
+    want: Want = "scores",
+    *,
+    per_label: bool = False,
 ) -> Rounds:
-    """Each row's scores from a model of the other folds. `scratch` makes that model's problem from rows."""
+    """The best thresholds for out-of-fold scores. `scratch` makes a fold's problem from its training rows."""
     scores = np.zeros(problem.y.shape)
     if problem.n_rows > 1:
         seed = int(problem.rng.integers(2**32))
         splits = stratified_folds(rarest_labels(problem.y), min(n_folds, problem.n_rows), seed)
-        models = yield (scratch(train) for train, _ in splits)
+        models = yield (scratch(problem.derive(rows=train)) for train, _ in splits)
         for model, (_, test) in zip(models, splits, strict=True):
             scores[test] = yield model.ask(problem.derive(rows=test), want)
-    return scores
+    return best_thresholds(scores, problem.y.toarray(), problem.importance, metric, per_label=per_label)
 
 
 def best_thresholds(scores: Array, truth: Array, weight: Array, metric: Metric, *, per_label: bool) -> Array:
@@ -43,8 +46,8 @@ def best_thresholds(scores: Array, truth: Array, weight: Array, metric: Metric, 
 
     def cut(gains: Array) -> Array:
         if per_label:
-            return np.array([_best_cut(*column) for column in zip(scores.T, gains.T, strict=True)])
-        return np.array([_best_cut(scores.ravel(), gains.ravel())])
+            return np.array([_best_threshold(*column) for column in zip(scores.T, gains.T, strict=True)])
+        return np.array([_best_threshold(scores.ravel(), gains.ravel())])
 
     if metric == "hamming_loss":
         return cut(weight * np.where(truth, 1, -1))
@@ -61,11 +64,11 @@ def best_thresholds(scores: Array, truth: Array, weight: Array, metric: Metric, 
                 return thresholds
             reached = ratio
     value = _row_f1 if metric == "example_f1" else _is_exact
-    shared = _best_cut(scores.ravel(), (weight * _gains_along_rows(scores, truth, 1, value)).ravel())
-    return _ascend(scores, truth, weight[:, 0], value, shared) if per_label else np.array([shared])
+    shared = _best_threshold(scores.ravel(), (weight * _gains_along_rows(scores, truth, 1, value)).ravel())
+    return _coordinate_ascent(scores, truth, weight[:, 0], value, shared) if per_label else np.array([shared])
 
 
-_Value = Callable[[Array, Array], Array]
+_CountMetric = Callable[[Array, Array], Array]
 """A metric, from the count of hits and the summed sizes of the true and the chosen set."""
 
 
@@ -81,7 +84,7 @@ def _is_exact(hits: Array, sizes: Array) -> Array:
     return np.asarray(2 * hits == sizes, dtype=np.float64)
 
 
-def _gains_along_rows(scores: Array, truth: Array, weight: Array | int, value: _Value) -> Array:
+def _gains_along_rows(scores: Array, truth: Array, weight: Array | int, value: _CountMetric) -> Array:
     """What each cell adds to its row's value, once the row's higher cells are in."""
     order = np.argsort(-scores, axis=1)
 
@@ -94,7 +97,9 @@ def _gains_along_rows(scores: Array, truth: Array, weight: Array | int, value: _
     return gains
 
 
-def _ascend(scores: Array, truth: Array, weight: Array, value: _Value, start: float) -> Array:
+def _coordinate_ascent(
+    scores: Array, truth: Array, weight: Array, value: _CountMetric, start: float
+) -> Array:
     """Move one label's threshold at a time, for as long as that helps."""
     thresholds = np.full(scores.shape[1], start)
     chosen = scores > start
@@ -105,7 +110,7 @@ def _ascend(scores: Array, truth: Array, weight: Array, value: _Value, start: fl
             was_in = score > thresholds[j]
             hits, sizes = hits - (was_in & is_true), sizes - was_in
             gains = weight * (value(hits + is_true, sizes + 1) - value(hits, sizes))
-            moved = _best_cut(score, gains)
+            moved = _best_threshold(score, gains)
             if gains[score > moved].sum() > gains[was_in].sum() + 1e-12 * weight.sum():
                 thresholds[j] = moved
             is_in = score > thresholds[j]
@@ -115,7 +120,7 @@ def _ascend(scores: Array, truth: Array, weight: Array, value: _Value, start: fl
     return thresholds
 
 
-def _best_cut(scores: Array, gains: Array) -> float:
+def _best_threshold(scores: Array, gains: Array) -> float:
     """The threshold above which the gains add up to the most."""
     levels, level_of = np.unique(-scores, return_inverse=True)
     admitted = int(np.append(0, np.bincount(level_of, gains).cumsum()).argmax())
