@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from redcomp.plugin import Array, Number, formula
+from redcomp.plugin import Array, Number, Prediction, Predictions, Want, formula
 from redcomp.plugin.kit.scores import CERTAIN
 
 _FAINTEST = 1e-12  # a score of 0 means no
@@ -55,6 +55,12 @@ def label_margins(set_scores: Array, sets: Any) -> Array:
 
     margins = np.column_stack([best(holds) - best(~holds) for holds in label_columns(sets)])
     return np.where(sets[set_scores.argmax(axis=1)].toarray(), margins.clip(_FAINTEST), margins)
+
+
+def decode_sets(predictions: Predictions, sets: Any, want: Want) -> Prediction:
+    """The labels and their scores, from one model that has a class for each of the sets."""
+    scores = label_margins(predictions.scores[:, 0], sets) if want == "scores" else None
+    return Prediction(labels=sets[predictions.labels[:, 0]].toarray(), scores=scores)
 
 
 def classes_of(y: Any, sets: Any) -> Array:

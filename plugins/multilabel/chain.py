@@ -3,14 +3,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from redcomp.plugin import Guarantee, Models, Number, Prediction, Problem, Rounds, State, Want, hookimpl
-from redcomp.plugin.kit.chains import Chained
+from redcomp.plugin.kit.multitarget import ChainBase
 
 from ._sets import label_columns
 from .kind import Multilabel
 
 
 @dataclass(frozen=True)
-class Chain(Chained):
+class Chain(ChainBase):
     """One binary problem per label, which also sees the labels before it in `order`.
 
     It trains on the true earlier labels, or with `train_on=predictions` on the fitted models' answers.

@@ -1,4 +1,5 @@
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -20,7 +21,7 @@ from redcomp.plugin import (
     hookimpl,
 )
 
-from ._sets import count_sets, distinct_sets, f1, label_margins, set_names
+from ._sets import count_sets, decode_sets, distinct_sets, f1, set_names
 from .kind import Multilabel
 
 
@@ -45,8 +46,7 @@ class LabelsetCosts(Stage):
 
     @hookimpl
     def transform_prediction(self, predictions: Predictions, state: State, want: Want) -> Prediction:
-        scores = label_margins(predictions.scores[:, 0], state["sets"]) if want == "scores" else None
-        return Prediction(labels=state["sets"][predictions.labels[:, 0]].toarray(), scores=scores)
+        return decode_sets(predictions, state["sets"], want)
 
     @hookimpl
     def guarantee(self, k: Number, kind: Multilabel, evidence: Evidence | None) -> Guarantee:
@@ -70,17 +70,15 @@ class LabelsetCosts(Stage):
         )
 
     def _candidates(self, problem: Problem) -> Any:
-        k, seen = problem.n_classes, distinct_sets(problem.y)
-        n_sets, instead = (
-            (2**k, "use candidates=seen") if self.candidates == "all" else (seen.shape[0], "use rakel")
-        )
+        k = problem.n_classes
         # The costs are worked out from four tables of their size.
-        check_table_size(
-            "the label sets' costs", max(problem.n_rows, k), n_sets, cell_bytes=32, instead=instead
-        )
+        check_size = partial(check_table_size, "the label sets' costs", max(problem.n_rows, k), cell_bytes=32)
         if self.candidates == "seen":
+            seen = distinct_sets(problem.y)
+            check_size(seen.shape[0], instead="use rakel")
             return seen
-        return sparse.csr_array(np.arange(n_sets)[:, None] >> np.arange(k)[::-1] & 1, dtype=bool)
+        check_size(2**k, instead="use candidates=seen")
+        return sparse.csr_array(np.arange(2**k)[:, None] >> np.arange(k)[::-1] & 1, dtype=bool)
 
     def _costs(self, y: Any, sets: Any) -> Array:
         hits = (y.astype(np.float64) @ sets.T).toarray()

@@ -1,7 +1,5 @@
 from dataclasses import dataclass
 
-import numpy as np
-
 from redcomp.plugin import (
     Evidence,
     Guarantee,
@@ -14,9 +12,9 @@ from redcomp.plugin import (
     Want,
     hookimpl,
 )
-from redcomp.plugin.kit.bounds import powerset_guarantee
+from redcomp.plugin.kit.multitarget import loss_on, multiclass_problem, powerset_guarantee
 
-from ._sets import classes_of, count_sets, distinct_sets, label_margins, set_names
+from ._sets import classes_of, count_sets, decode_sets, distinct_sets, set_names
 from .kind import Multilabel
 
 
@@ -34,23 +32,18 @@ class Powerset(Stage):
     @hookimpl
     def transform_data(self, problem: Problem, state: State) -> Problem:
         sets = state.setdefault("sets", distinct_sets(problem.y))
-        y = classes_of(problem.y, sets)
-        if (y < 0).any():  # test rows whose set was never seen
-            problem, y = problem.derive(rows=y >= 0), y[y >= 0]
-        return problem.derive(y=y, classes=set_names(sets, problem.classes), name="label set")
+        names = set_names(sets, problem.classes)
+        return multiclass_problem(problem, classes_of(problem.y, sets), names, "label set")
 
     @hookimpl
     def transform_prediction(self, predictions: Predictions, state: State, want: Want) -> Prediction:
-        sets = state["sets"]
         if want == "probabilities":
-            return Prediction(probabilities=(predictions.probabilities[:, 0] @ sets).clip(0, 1))
-        scores = label_margins(predictions.scores[:, 0], sets) if want == "scores" else None
-        return Prediction(labels=sets[predictions.labels[:, 0]].toarray(), scores=scores)
+            return Prediction(probabilities=(predictions.probabilities[:, 0] @ state["sets"]).clip(0, 1))
+        return decode_sets(predictions, state["sets"], want)
 
     @hookimpl
     def guarantee(self, k: Number, kind: Multilabel, evidence: Evidence | None) -> Guarantee:
-        outside = 0.0
+        unseen = 0.0
         if evidence:
-            is_new = classes_of(evidence.problem.y, evidence.state["sets"]) < 0
-            outside = np.average(evidence.row_losses * is_new, weights=evidence.problem.importance)
-        return powerset_guarantee(kind.loss == "subset", count_sets(k), outside, "label sets")
+            unseen = loss_on(evidence, classes_of(evidence.problem.y, evidence.state["sets"]) < 0)
+        return powerset_guarantee(kind.loss == "subset", count_sets(k), unseen, "label sets")

@@ -19,9 +19,10 @@ from redcomp.plugin import (
     Stage,
     State,
     Want,
-    formula,
     hookimpl,
 )
+from redcomp.plugin.kit.bounds import ceiling
+from redcomp.plugin.kit.multitarget import loss_on, multiclass_problem
 from redcomp.plugin.kit.scores import squash
 
 from ._sets import classes_of, distinct_sets, label_margins, set_names
@@ -53,8 +54,7 @@ class Rakel(Stage):
             state["sets"] = [distinct_sets(problem.y[:, subset]) for subset in state["subsets"]]
         for subset, sets in zip(state["subsets"], state["sets"], strict=True):
             y, names = classes_of(problem.y[:, subset], sets), [problem.classes[j] for j in subset]
-            seen = None if (y >= 0).all() else y >= 0  # test rows may have a set that training lacked
-            yield problem.derive(rows=seen, y=y[y >= 0], classes=set_names(sets, names), name="/".join(names))
+            yield multiclass_problem(problem, y, set_names(sets, names), "/".join(names))
 
     @hookimpl
     def transform_prediction(self, models: Models, problem: Problem, state: State, want: Want) -> Rounds:
@@ -73,18 +73,18 @@ class Rakel(Stage):
 
     @hookimpl
     def guarantee(self, k: Number, kind: Multilabel, evidence: Evidence | None) -> Guarantee:
-        outside = 0.0
+        unseen = 0.0
         if evidence:
             y, state = evidence.problem.y, evidence.state
             pairs = zip(state["subsets"], state["sets"], strict=True)
             is_new = np.any([classes_of(y[:, subset], sets) < 0 for subset, sets in pairs], axis=0)
-            outside = np.average(evidence.row_losses * is_new, weights=evidence.problem.importance)
+            unseen = loss_on(evidence, is_new)
         n_votes, size = self._votes(k), min(self.size, k) if isinstance(k, int) else self.size
-        n_models = n_votes * formula("⌈{}/{}⌉", lambda k, size: math.ceil(k / size), k, size)
+        n_models = n_votes * ceiling(k, size)
         # A wrong label takes at least half of its votes, and a wrong subset casts up to `size` wrong ones.
         per_mistake = (size / k if kind.loss == "hamming" else 1) / math.ceil(n_votes / 2)
         return Guarantee(
-            Bound(per_mistake * n_models, remainder=outside),
+            Bound(per_mistake * n_models, remainder=unseen),
             consistent=size == 1 if kind.loss == "hamming" else size == k,
             mass=n_models,
             models=n_models,

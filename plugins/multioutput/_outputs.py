@@ -6,6 +6,7 @@ import numpy as np
 
 from redcomp.plugin import Array, Bound, Evidence, Guarantee, Number, Problem, formula
 from redcomp.plugin.kit.labels import codes
+from redcomp.plugin.kit.multitarget import multiclass_problem
 
 
 def values_seen(problem: Problem) -> list[Array]:
@@ -18,23 +19,20 @@ def value_name(problem: Problem, output: int, value: int) -> str:
 
 def output_problem(problem: Problem, output: int, values: Array) -> Problem:
     """Which of `values` does the output take? Test rows with any other are left out."""
-    y = codes(problem.y[:, output], values)
-    if (y < 0).any():
-        problem, y = problem.derive(rows=y >= 0), y[y >= 0]
     classes = [value_name(problem, output, value) for value in values]
-    return problem.derive(y=y, classes=classes, name=problem.classes[output])
+    return multiclass_problem(problem, codes(problem.y[:, output], values), classes, problem.classes[output])
 
 
 def per_output_guarantee(k: Number, evidence: Evidence | None, *, adds_up: bool) -> Guarantee:
     """Either the loss `adds_up` over the outputs' own errors, or one wrong output can spoil a whole row."""
-    outside = 0.0
+    unseen = 0.0
     if evidence:
         pairs = zip(evidence.problem.y.T, evidence.state["values"], strict=True)
         is_new = np.column_stack([~np.isin(column, values) for column, values in pairs])
         lost = is_new.mean(axis=1) if adds_up else is_new.any(axis=1) * evidence.row_losses
-        outside = np.average(lost, weights=evidence.problem.importance)
+        unseen = np.average(lost, weights=evidence.problem.importance)
     return Guarantee(
-        Bound(1 if adds_up else k, remainder=outside),
+        Bound(1 if adds_up else k, remainder=unseen),
         Bound(1) if adds_up else None,
         consistent=adds_up,
         mass=k,

@@ -3,14 +3,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from redcomp.plugin import Evidence, Guarantee, Models, Number, Prediction, Problem, Rounds, State, hookimpl
-from redcomp.plugin.kit.chains import Chained
+from redcomp.plugin.kit.multitarget import ChainBase
 
 from ._outputs import output_problem, per_output_guarantee, values_seen
 from .kind import Multioutput
 
 
 @dataclass(frozen=True)
-class Chain(Chained):
+class Chain(ChainBase):
     """One multiclass problem per output, which also sees the outputs before it in `order`, one-hot.
 
     It trains on the true earlier values, or with `train_on=predictions` on the fitted models' answers.

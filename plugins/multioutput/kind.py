@@ -55,7 +55,7 @@ class Multioutput(Kind):
 
     def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
         outputs = encoding.get("names") or range(len(encoding["classes"]))
-        top = problem.derive(y=_coded(y, encoding), classes=[str(name) for name in outputs])
+        top = problem.derive(y=_codes(y, encoding), classes=[str(name) for name in outputs])
         top.details = [class_names(classes) for classes in encoding["classes"]]
         return top
 
@@ -87,7 +87,7 @@ class Multioutput(Kind):
         weight: Array | None,
         metadata: Mapping[str, Any],
     ) -> dict[str, float]:
-        right = _coded(y, encoding) == _coded(predicted.labels, encoding)
+        right = _codes(y, encoding) == _codes(predicted.labels, encoding)
         return {
             "subset_accuracy": float(np.average(right.all(axis=1), weights=weight)),
             "mean_accuracy": float(np.average(right.mean(axis=1), weights=weight)),
@@ -97,7 +97,7 @@ class Multioutput(Kind):
         self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
     ) -> Iterable[tuple[Array, Array]]:
         """Stratified by the combination of values."""
-        return stratified_folds(_combinations(_coded(y, self.learn_encoding(y, None)))[1], n_folds, seed)
+        return stratified_folds(_combinations(_codes(y, self.learn_encoding(y, None)))[1], n_folds, seed)
 
     def read_targets(self, columns: Any) -> Any:
         return columns
@@ -117,9 +117,9 @@ class Multioutput(Kind):
     def combine(self, predictions: Predictions, want: Want, n_classes: int) -> Prediction:
         votes = predictions.labels
         if self.loss == "hamming":
-            return Prediction(labels=_commonest(votes))
+            return Prediction(labels=_mode(votes))
         combinations, which = _combinations(votes.reshape(-1, n_classes))
-        return Prediction(labels=combinations[_commonest(which.reshape(votes.shape[:2]))])
+        return Prediction(labels=combinations[_mode(which.reshape(votes.shape[:2]))])
 
     @property
     def loss_name(self) -> str:
@@ -133,7 +133,7 @@ class Multioutput(Kind):
     def unseen(self, y: Any, encoding: State) -> Array | None:
         if self.loss == "hamming":  # a new value costs only its own output, which the stages allow for
             return None
-        return np.asarray((_coded(y, encoding) < 0).any(axis=1))
+        return np.asarray((_codes(y, encoding) < 0).any(axis=1))
 
     def combined_guarantee(self, n_models: Number, k: Number) -> Guarantee:
         # k counts outputs. Their values may be so many that a single vote wins.
@@ -157,7 +157,7 @@ def _outputs(y: Any, order: list[Any] | None = None) -> list[Array]:
     return [as_labels(column) for column in columns]
 
 
-def _coded(y: Any, encoding: State) -> Array:
+def _codes(y: Any, encoding: State) -> Array:
     outputs, known = _outputs(y, encoding.get("names")), encoding["classes"]
     if len(outputs) != len(known):
         raise ValueError(f"y has {len(outputs)} outputs, but the model has {len(known)}")
@@ -172,7 +172,7 @@ def _combinations(y: Array) -> tuple[Array, Array]:
     return combinations, which.ravel()
 
 
-def _commonest(votes: Array) -> Array:
+def _mode(votes: Array) -> Array:
     """Along axis 1. A tie goes to the lowest code."""
     support = np.sum([votes == votes[:, [voter]] for voter in range(votes.shape[1])], axis=0)
     winners: Array = votes.min(axis=1, where=support == support.max(axis=1)[:, None], initial=votes.max())

@@ -14,7 +14,7 @@ from redcomp.plugin import (
     formula,
     hookimpl,
 )
-from redcomp.plugin.kit.bounds import powerset_guarantee
+from redcomp.plugin.kit.multitarget import loss_on, multiclass_problem, powerset_guarantee
 
 from ._outputs import value_name
 from .kind import Multioutput
@@ -30,11 +30,8 @@ class Powerset(Stage):
     @hookimpl
     def transform_data(self, problem: Problem, state: State) -> Problem:
         combinations = state.setdefault("combinations", np.unique(problem.y, axis=0))
-        y = _classes_of(problem.y, combinations)
-        if (y < 0).any():  # test rows whose combination was never seen
-            problem, y = problem.derive(rows=y >= 0), y[y >= 0]
         classes = [" × ".join(value_name(problem, *cell) for cell in enumerate(row)) for row in combinations]
-        return problem.derive(y=y, classes=classes, name="combination")
+        return multiclass_problem(problem, _classes_of(problem.y, combinations), classes, "combination")
 
     @hookimpl
     def transform_prediction(self, predictions: Predictions, state: State) -> Prediction:
@@ -42,11 +39,10 @@ class Powerset(Stage):
 
     @hookimpl
     def guarantee(self, kind: Multioutput, evidence: Evidence | None) -> Guarantee:
-        outside = 0.0
+        unseen = 0.0
         if evidence:
-            is_new = _classes_of(evidence.problem.y, evidence.state["combinations"]) < 0
-            outside = np.average(evidence.row_losses * is_new, weights=evidence.problem.importance)
-        return powerset_guarantee(kind.loss == "subset", formula("combinations"), outside, "combinations")
+            unseen = loss_on(evidence, _classes_of(evidence.problem.y, evidence.state["combinations"]) < 0)
+        return powerset_guarantee(kind.loss == "subset", formula("combinations"), unseen, "combinations")
 
 
 def _classes_of(y: Array, combinations: Array) -> Array:

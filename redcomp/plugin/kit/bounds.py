@@ -23,20 +23,6 @@ def cost_range(evidence: Evidence | None) -> float:
     return 1 if evidence is None else float(np.ptp(evidence.problem.y, axis=1).max())
 
 
-def powerset_guarantee(is_subset_loss: bool, n_classes: Number, outside: float, what: str) -> Guarantee:
-    """Of one class for each whole answer seen. `outside` is the loss on test rows with any other."""
-    return Guarantee(
-        Bound(1, remainder=outside),
-        Bound(1) if is_subset_loss else None,
-        consistent=is_subset_loss,
-        mass=1,
-        models=1,
-        classes=n_classes,
-        relays=True,
-        note=f"it covers only the {what} seen in training",
-    )
-
-
 def plurality_guarantee(n_models: Number, k: Number) -> Guarantee:
     """A wrong winner means that half the voters are wrong, but it needs only one vote in k itself."""
     error, regret = Bound(n_models / ceiling(n_models, 2)), Bound(n_models / ceiling(n_models, k))
