@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from redcomp.plugin import Array, State
+from redcomp.plugin import Array
 from redcomp.plugin.kit import tables
 
 Path = tuple[str, ...]
@@ -49,14 +49,6 @@ def read(y: Any, separator: str, names: list[Any] | None = None, rows: Any = Non
                 shown = given[0] if is_text else list(given)
                 raise ValueError(f"row {row if rows is None else rows[row]} has {shown!r}: {error}") from None
     return Paths([known[given][0] for given in by_row], [known[given][1] for given in by_row], columns)
-
-
-def describe(y: Any) -> State:
-    return tables.describe(y) if tables.is_table(y) else {"form": "text"}
-
-
-def assemble(columns: list[Array], form: State) -> Any:
-    return columns[0] if form["form"] == "text" else tables.assemble(columns, form)
 
 
 def _with_plain_gaps(column: Array) -> Array:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from redcomp.plugin import Array, Prediction, Problem, State, Want
+from redcomp.plugin.kit import tables
 from redcomp.plugin.kit.classification import Classification, stratified_folds
 from redcomp.plugin.kit.labels import class_names, codes
 
@@ -44,7 +45,8 @@ class Hierarchical(Classification):
         row_of = {text_of[path]: row for row, path in _spellings(found) if weight is None or weight[row]}
         trained = sorted(row_of)
         rows = [row_of[text] for text in trained]
-        return _paths.describe(y) | {
+        form = tables.describe(y) if tables.is_table(y) else {"form": "text"}
+        return form | {
             "classes": classes,
             "trained": codes(np.array(trained, dtype=object), classes),
             "paths": [list(found.paths[row]) for row in rows],
@@ -60,7 +62,8 @@ class Hierarchical(Classification):
     def decode(self, values: Any, want: Want, encoding: State) -> Any:
         if want != "labels":
             return super().decode(values, want, encoding)
-        return _paths.assemble([column[values] for column in encoding["cells"]], encoding)
+        columns = [column[values] for column in encoding["cells"]]
+        return columns[0] if encoding["form"] == "text" else tables.assemble(columns, encoding)
 
     def metrics(
         self,

@@ -1,9 +1,12 @@
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from redcomp.plugin import (
+    Array,
     Evidence,
     Guarantee,
     Models,
@@ -18,7 +21,7 @@ from redcomp.plugin import (
     hookimpl,
 )
 
-from ._forks import find_forks
+from ._paths import Path
 from .kind import Hierarchical
 
 
@@ -35,27 +38,27 @@ class PerParent(Stage):
 
     @hookimpl
     def transform_data(self, problem: Problem, kind: Hierarchical, state: State) -> Iterator[Problem]:
-        forks = find_forks(problem.details)
-        # All the forks' options lie in one array, each fork's from its own start.
-        state["slots"] = np.array([slot for fork in forks for slot in fork.slots], dtype=np.intp)
-        state["starts"] = np.cumsum([0, *(len(fork.slots) for fork in forks)])
-        state["depth"] = max((fork.depth for fork in forks), default=0)
-        for fork in forks:
-            y = fork.option_of[problem.y].astype(np.intp)
-            classes = [option[0] if option else "(ends here)" for option in fork.options]
-            name = kind.separator.join(fork.path) or "(root)"
+        parents = _find_parents(problem.details)
+        # All the parents' options lie in one array, each parent's from its own start.
+        state["slots"] = np.array([slot for parent in parents for slot in parent.slots], dtype=np.intp)
+        state["starts"] = np.cumsum([0, *(len(parent.slots) for parent in parents)])
+        state["depth"] = max((parent.depth for parent in parents), default=0)
+        for parent in parents:
+            y = parent.option_of[problem.y].astype(np.intp)
+            classes = [option[0] if option else "(ends here)" for option in parent.options]
+            name = kind.separator.join(parent.path) or "(root)"
             yield problem.derive(rows=y >= 0, y=y[y >= 0], classes=classes, name=name)
 
     @hookimpl
     def transform_prediction(self, models: Models, problem: Problem, state: State, want: Want) -> Rounds:
         if want == "probabilities":
-            return Prediction(probabilities=(yield from _products(models, problem, state)))
+            return Prediction(probabilities=(yield from _path_probabilities(models, problem, state)))
         k = problem.n_classes
         slot = np.full(problem.n_rows, k + len(models) - 1)
         while len(rows := np.flatnonzero(slot >= k)):
-            forks = slot[rows] - k
-            options = yield models.ask(problem.derive(rows=rows), which=forks)
-            slot[rows] = state["slots"][state["starts"][forks] + options]
+            parents = slot[rows] - k
+            options = yield models.ask(problem.derive(rows=rows), which=parents)
+            slot[rows] = state["slots"][state["starts"][parents] + options]
         return Prediction(labels=slot)
 
     @hookimpl
@@ -68,10 +71,47 @@ class PerParent(Stage):
         )
 
 
-def _products(models: Models, problem: Problem, state: State) -> Rounds:
+def _path_probabilities(models: Models, problem: Problem, state: State) -> Rounds:
     k, slots, starts = problem.n_classes, state["slots"], state["starts"]
     reached = np.ones((problem.n_rows, k + len(models)))
-    for fork in reversed(range(len(models))):
-        chances = yield models[fork].ask(problem, "probabilities")
-        reached[:, slots[starts[fork] : starts[fork + 1]]] = reached[:, [k + fork]] * chances
+    for parent in reversed(range(len(models))):
+        chances = yield models[parent].ask(problem, "probabilities")
+        reached[:, slots[starts[parent] : starts[parent + 1]]] = reached[:, [k + parent]] * chances
     return reached[:, :k]
+
+
+class _Parent(NamedTuple):
+    """A node at which there is a choice. Slots below k are the classes; parent m fills slot k + m."""
+
+    path: Path
+    options: list[Path]
+    """The children's names, each in a tuple. The empty one is for a path that ends here."""
+    slots: list[int]
+    """Where each option leads."""
+    option_of: Array
+    """Each class's option, or -1 if it lies elsewhere."""
+    depth: int
+    """How many choices are made, up to and with this one."""
+
+
+def _find_parents(paths: Sequence[Path]) -> list[_Parent]:
+    """Lower nodes come first, so the first choice is made at the last."""
+    parents: list[_Parent] = []
+
+    def slot_of(classes: list[int], level: int, depth: int) -> int:
+        if len(classes) == 1:
+            return classes[0]
+        below = defaultdict(list)
+        for c in classes:
+            below[paths[c][level : level + 1]].append(c)
+        if len(below) == 1:  # an only child needs no model
+            return slot_of(classes, level + 1, depth)
+        option_of = np.full(len(paths), -1, dtype=np.int32)
+        for option, members in enumerate(below.values()):
+            option_of[members] = option
+        slots = [slot_of(members, level + 1, depth + 1) for members in below.values()]
+        parents.append(_Parent(paths[classes[0]][:level], list(below), slots, option_of, depth))
+        return len(paths) + len(parents) - 1
+
+    slot_of(list(range(len(paths))), 0, 1)
+    return parents
