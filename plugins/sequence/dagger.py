@@ -4,12 +4,12 @@ import numpy as np
 
 from redcomp.plugin import Problem, Rounds
 
-from ._search import Search
-from ._steps import Steps
+from ._learning_to_search import LearningToSearch
+from ._trajectories import Trajectories
 
 
 @dataclass(frozen=True)
-class Dagger(Search):
+class Dagger(LearningToSearch):
     """Label a row from its features and the `history` answers before it, and learn from past mistakes.
 
     The first of the `rounds` trains on true histories. Each later one runs the latest policy, adds the
@@ -26,7 +26,7 @@ class Dagger(Search):
         if self.n_policies == 1:
             object.__setattr__(self, "adds", ("columns",))
 
-    def train(self, problem: Problem, steps: Steps) -> Rounds:
+    def train(self, problem: Problem, steps: Trajectories) -> Rounds:
         answers, visited = problem.y, []
         for number in range(1, self.n_policies + 1):
             visited.append(np.column_stack([np.arange(problem.n_rows), steps.histories(answers)]))
@@ -37,4 +37,4 @@ class Dagger(Search):
             policy = yield steps.states(states[:, 1:], states[:, 0], cost=cost, keep=is_last)
             if is_last:
                 return policy
-            answers = yield from steps.follow(policy)
+            answers = yield from steps.roll_in(policy)

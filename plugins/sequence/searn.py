@@ -5,12 +5,12 @@ import numpy as np
 
 from redcomp.plugin import Array, Model, Problem, Range, Rounds
 
-from ._search import Search
-from ._steps import Steps
+from ._learning_to_search import LearningToSearch
+from ._trajectories import Trajectories
 
 
 @dataclass(frozen=True)
-class Searn(Search):
+class Searn(LearningToSearch):
     """Label a row from its features and the `history` answers before it, moving slowly off the true ones.
 
     Each of the `rounds` trains on the states that a mixture of policies visits, and then mixes the new
@@ -23,10 +23,12 @@ class Searn(Search):
 
     name = "searn"
 
-    def train(self, problem: Problem, steps: Steps) -> Rounds:
+    def train(self, problem: Problem, steps: Trajectories) -> Rounds:
         policies: list[Model] = []
         for number in range(1, self.n_policies + 1):
-            answers = yield from steps.follow_mixture(policies, self._draw(problem, len(policies)), problem.y)
+            answers = yield from steps.roll_in_mixture(
+                policies, self._draw(problem, len(policies)), problem.y
+            )
             policy = yield steps.states(steps.histories(answers), keep=number == self.n_policies)
             policies.append(policy)
         return policy

@@ -9,21 +9,19 @@ from scipy import sparse
 
 from redcomp.plugin import Array, Model, Problem, Rounds
 
-from ._groups import previous_rows, rows_by_step
-
 _START = -1
 """The label of the places before a sequence, and the number of their row."""
 
 
-class Steps:
+class Trajectories:
     """All of a problem's sequences. A row's history is the answers before it, the latest first."""
 
     def __init__(self, problem: Problem, history: int) -> None:
         if problem.groups is None:
             raise ValueError("a sequence problem must have groups")
         self._problem = problem
-        self._in_order = rows_by_step(problem.groups)
-        previous = np.append(previous_rows(problem.groups), _START)
+        self._in_order = _rows_by_step(problem.groups)
+        previous = np.append(_previous_rows(problem.groups), _START)
         self._earlier = np.empty((problem.n_rows, history), dtype=np.intp)
         rows = np.arange(problem.n_rows)
         for lag in range(history):
@@ -41,12 +39,12 @@ class Steps:
         one_hot = sparse.csr_array(marks, shape=(n_rows, history * width))
         return self._problem.derive(rows=rows, columns=one_hot, **others)
 
-    def follow(self, policy: Model) -> Rounds:
+    def roll_in(self, policy: Model) -> Rounds:
         """A policy's answers, each given its earlier ones."""
         first = np.zeros(self._problem.n_rows, dtype=np.intp)
-        return (yield from self.follow_mixture([policy], first, first))
+        return (yield from self.roll_in_mixture([policy], first, first))
 
-    def follow_mixture(self, policies: list[Model], acting: Array, otherwise: Array) -> Rounds:
+    def roll_in_mixture(self, policies: list[Model], acting: Array, otherwise: Array) -> Rounds:
         """The same where `policies[acting[i]]` answers row i or, if that is -1, `otherwise` does."""
         answers = otherwise.copy()
         for step in self._in_order:
@@ -54,3 +52,19 @@ class Steps:
                 if len(rows := step[acting[step] == number]):
                     answers[rows] = yield policy.ask(self.states(self.histories(answers, rows), rows))
         return answers
+
+
+def _previous_rows(groups: Array) -> Array:
+    """For each row, the one before it in its sequence, or -1."""
+    order = np.argsort(groups, kind="stable")
+    follows = groups[order[1:]] == groups[order[:-1]]
+    previous = np.full(len(groups), -1)
+    previous[order[1:][follows]] = order[:-1][follows]
+    return previous
+
+
+def _rows_by_step(groups: Array) -> list[Array]:
+    """The first row of every sequence, then the second of those that have one, and so on."""
+    order = np.argsort(groups, kind="stable")
+    step = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
+    return np.split(order[np.argsort(step, kind="stable")], np.cumsum(np.bincount(step))[:-1])
