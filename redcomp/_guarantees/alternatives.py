@@ -24,13 +24,15 @@ _MOST_CLASSES = 1024  # a stage may build its whole code or bracket to state its
 _MOST_CANDIDATES = 300
 _MOST_STAGES = 4
 
+_Advantage = Literal["consistency", "error", "regret"]
+
 
 class Alternative(NamedTuple):
     """A route that promises more, with `n_classes` classes, in what `better_in` names."""
 
     plan: Plan
     guarantee: StackGuarantee
-    better_in: Literal["consistency", "error", "regret"]
+    better_in: _Advantage
     n_classes: int | None
 
 
@@ -44,14 +46,14 @@ def better_route(
     if own is None:
         return None
     found = []
-    for other in other_routes(plan, registry or installed()):
+    for other in _other_routes(plan, registry or installed()):
         theirs = _quick_guarantee(other, n_classes)
         if theirs and theirs.loss == own.loss and (better_in := _advantage(theirs, own)):
             found.append(Alternative(other, theirs, better_in, n_classes))
     return min(found, key=_preference, default=None)
 
 
-def other_routes(plan: Plan, registry: Registry) -> Iterator[Plan]:
+def _other_routes(plan: Plan, registry: Registry) -> Iterator[Plan]:
     """Only routes that end in the same kind, since the leaves' losses must be alike to be compared."""
     top, ends = plan.top, {step.text(): step.kind_name for step in plan.learners}
     if len(ends) > 1:
@@ -109,18 +111,16 @@ def _quick_guarantee(plan: Plan, n_classes: int | None) -> StackGuarantee | None
         return None
 
 
-def _advantage(
-    theirs: StackGuarantee, own: StackGuarantee
-) -> Literal["consistency", "error", "regret"] | None:
+def _advantage(theirs: StackGuarantee, own: StackGuarantee) -> _Advantage | None:
     if bool(theirs.consistent) != bool(own.consistent):
         return "consistency" if theirs.consistent else None
-    error, regret = _order(theirs.error, own.error), _order(theirs.regret, own.regret)
+    error, regret = _compare_bounds(theirs.error, own.error), _compare_bounds(theirs.regret, own.regret)
     if error is None or regret is None or max(error, regret) > 0:
         return None
     return "error" if error < 0 else "regret" if regret < 0 else None
 
 
-def _order(theirs: Bound | None, own: Bound | None) -> int | None:
+def _compare_bounds(theirs: Bound | None, own: Bound | None) -> int | None:
     """-1 if theirs is the better bound, 1 if the worse, 0 if they are equal, None if they are unlike."""
     if theirs is None or own is None:
         return (theirs is None) - (own is None)

@@ -13,6 +13,8 @@ from ..plugin import Bound, Guarantee, Number, formula
 from ..plugin._formula import show
 from .phrases import CONSISTENCY, claims_in_words
 
+_Answer = Literal["labels", "probabilities"]
+
 
 @dataclass(frozen=True)
 class StackGuarantee:
@@ -38,7 +40,7 @@ class StackGuarantee:
         return "; ".join([*claims, CONSISTENCY[self.consistent], *self.notes])
 
 
-class _Composed(NamedTuple):
+class _StackBound(NamedTuple):
     bound: Bound
     mass: Number
     """Of the leaves, per unit of the step's own; None if unknown."""
@@ -50,24 +52,24 @@ def compose(plan: Plan, n_classes: int | None) -> StackGuarantee:
         raise ValueError(f"n_classes must be a whole number of at least 1, not {n_classes!r}")
     if n_classes is not None and top.kind.fixed_classes not in (None, n_classes):
         raise ValueError(f"{top.kind_name} has {top.kind.fixed_classes} classes, not {n_classes}")
-    stack = _Stack(top, formula("k") if n_classes is None else int(n_classes))
-    consistent = stack.consistency(top, "labels")
-    error = stack.bound(top, "error", "labels")
-    regret = None if consistent is False else stack.bound(top, "regret", "labels")
-    stack.notes += [f"{step.id}: {claims.note}" for step, claims in stack.claims.items() if claims.note]
+    composer = _Composer(top, formula("k") if n_classes is None else int(n_classes))
+    consistent = composer.consistency(top, "labels")
+    error = composer.bound(top, "error", "labels")
+    regret = None if consistent is False else composer.bound(top, "regret", "labels")
+    composer.notes += [f"{step.id}: {claims.note}" for step, claims in composer.claims.items() if claims.note]
     return StackGuarantee(
         error=error.bound if error else None,
         regret=regret.bound if regret else None,
         consistent=consistent,
         loss=top.kind.loss_name,
-        models=stack.count(top, "models"),
-        asked=stack.count(top, "asked"),
-        stages={step.id: claims for step, claims in stack.claims.items()},
-        notes=tuple(dict.fromkeys(stack.notes)),
+        models=composer.count(top, "models"),
+        asked=composer.count(top, "asked"),
+        stages={step.id: claims for step, claims in composer.claims.items()},
+        notes=tuple(dict.fromkeys(composer.notes)),
     )
 
 
-class _Stack:
+class _Composer:
     def __init__(self, top: Step, k: Number) -> None:
         self.claims: dict[Step, Guarantee] = {}
         self.notes: list[str] = []
@@ -81,7 +83,7 @@ class _Stack:
                 k_below = k if claims.classes is None else claims.classes
                 self._collect(child, k_below, step.facts_for(child, facts, claims))
 
-    def consistency(self, step: Step, of: Literal["labels", "probabilities"]) -> bool | None:
+    def consistency(self, step: Step, of: _Answer) -> bool | None:
         """Of the answer that the stage above uses: the best labels do not make the best probabilities."""
         if isinstance(step, LearnerStep):
             return True
@@ -102,11 +104,9 @@ class _Stack:
         verdicts = [own, *(self.consistency(child, of) for child in step.pooled)]
         return False if False in verdicts else None if None in verdicts else True
 
-    def bound(
-        self, step: Step, measure: Literal["error", "regret"], of: Literal["labels", "probabilities"]
-    ) -> _Composed | None:
+    def bound(self, step: Step, measure: Literal["error", "regret"], of: _Answer) -> _StackBound | None:
         if isinstance(step, LearnerStep):
-            return _Composed(Bound(1, of=of), 1)
+            return _StackBound(Bound(1, of=of), 1)
         claims = self.claims[step] if of == "labels" else self.claims[step].brier
         own: Bound | None = claims and getattr(claims, measure)  # type: ignore[assignment]
         if claims is None or own is None:
@@ -124,9 +124,9 @@ class _Stack:
         if below is None:
             return None
         mass = None if claims.mass is None or below.mass is None else claims.mass * below.mass
-        return _Composed(own.after(below.bound), mass)
+        return _StackBound(own.after(below.bound), mass)
 
-    def _pool(self, step: Step, branches: list[_Composed]) -> _Composed | None:
+    def _pool(self, step: Step, branches: list[_StackBound]) -> _StackBound | None:
         """Bound the mean rate of branches of equal mass by the pooled rate of all their leaves."""
         if len(branches) == 1 or (branches[0].mass is not None and len(set(branches)) == 1):
             return branches[0]
@@ -141,9 +141,9 @@ class _Stack:
             dearest = (
                 formula(f"max({', '.join('{}' for _ in prices)})", max, *prices) if prices[1:] else prices[0]
             )
-            return _Composed(Bound(dearest * mean_mass, of=of), mean_mass)
+            return _StackBound(Bound(dearest * mean_mass, of=of), mean_mass)
         parts = (branch.bound.after(Bound(total / branch.mass, of=of)) for branch in branches)
-        return _Composed(replace(Bound(1, of=of), inner=tuple(parts)), mean_mass)
+        return _StackBound(replace(Bound(1, of=of), inner=tuple(parts)), mean_mass)
 
     def count(self, step: Step, what: Literal["models", "asked"]) -> Number:
         if isinstance(step, LearnerStep):

@@ -6,7 +6,7 @@ import functools
 import re
 from dataclasses import dataclass
 from importlib.resources import files
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal, TypeAlias, cast
 
 import lark
 
@@ -60,7 +60,7 @@ def _span(first: lark.Token, last: lark.Token | None = None) -> Span:
 
 
 @lark.v_args(inline=True)
-class _Builder(lark.Transformer[lark.Token, Node]):
+class _TreeBuilder(lark.Transformer[lark.Token, Node]):
     def word(self, token: lark.Token) -> Node:
         return Call(str(token), None, _span(token))
 
@@ -102,7 +102,7 @@ class _Builder(lark.Transformer[lark.Token, Node]):
 @functools.cache
 def _parser() -> lark.Lark:
     grammar = files("redcomp_grammars").joinpath("pipeline.lark").read_text(encoding="utf-8")
-    return lark.Lark(grammar, parser="lalr", lexer="basic", transformer=_Builder())
+    return lark.Lark(grammar, parser="lalr", lexer="basic", transformer=_TreeBuilder())
 
 
 def parse_syntax(text: str) -> Node:
@@ -111,13 +111,11 @@ def parse_syntax(text: str) -> Node:
         raise Fault(f"this pipeline has {len(text):,} characters, and {PIPELINE_LENGTH}; {mend}", None)
     try:
         _check_nesting(text)
-        tree: Any = _parser().parse(text)
+        return cast(Node, _parser().parse(text))
     except lark.UnexpectedCharacters as error:
         raise _stray_character(text, error.pos_in_stream or 0) from None
     except lark.UnexpectedToken as error:
         raise _stray_token(text, error) from None
-    node: Node = tree
-    return node
 
 
 def _check_nesting(text: str) -> None:
@@ -168,16 +166,14 @@ def _stray_token(text: str, error: lark.UnexpectedToken) -> Fault:
         return Fault(f"the pipeline ends too early; {missing} is missing", Span(end, end))
     if wants_item:
         mend = "a step or value belongs here"
+    elif "COLON" in accepted and not closer:
+        mend = "put ':' and a value after the key"
     elif token.type in _CLOSERS:
         mend = f"the open bracket needs {closer!r}" if closer else "it closes nothing, so remove it"
-        if "COLON" in accepted and not closer:
-            mend = "put ':' and a value after the key"
     elif token.type == "COLON" and closer == ")":
         mend = "write an argument as name=value"
     elif token.type == "EQUAL" and closer == "}":
         mend = "write a mapping as {key: value}"
-    elif "COLON" in accepted and not closer:
-        mend = "put ':' and a value after the key"
     else:
         mend = f"put ',' or {closer!r} before it" if closer else "steps are joined by '->'"
     span = _span(token)

@@ -20,7 +20,7 @@ class Names:
         self.registry, self.checked = registry, checked
         if not isinstance(learners, Mapping | None):
             raise Fault(f"learners must be a dict of names and estimators, not {learners!r}", None)
-        self._own = {name: self._admit(name, estimator) for name, estimator in (learners or {}).items()}
+        self._own = {name: self._own_learner(name, estimator) for name, estimator in (learners or {}).items()}
         for name in self._own:
             stem, _, number = name.rpartition("_")
             if number.isdecimal() and (stem in self._own or any(e.builtin for e in registry.find(stem))):
@@ -36,12 +36,12 @@ class Names:
             options = either(entry.qualified_name for entry in found)
             raise Fault(f"several plugins give the name {call.name!r}; write {options}", call.name_span)
         if not found:
-            raise Fault(f"unknown step {call.name!r}; {self._mend(call.name)}", call.name_span)
+            raise Fault(f"unknown step {call.name!r}; {self._suggestion(call.name)}", call.name_span)
         if isinstance(found[0].item, EstimatorLearner):
             _check_tags(found[0].item, call.name_span)
         return found[0]
 
-    def _mend(self, unknown: str) -> str:
+    def _suggestion(self, unknown: str) -> str:
         last_part = unknown.rpartition(".")[2]
         for guess in (last_part, last_part.upper()):
             if self.find(guess):
@@ -60,7 +60,7 @@ class Names:
             raise Fault(f"{asker.name} needs the {role} {name!r}; install the plugin that gives it", span)
         return found
 
-    def _admit(self, name: Any, estimator: Any) -> Entry:
+    def _own_learner(self, name: Any, estimator: Any) -> Entry:
         if not isinstance(name, str) or write_value(name) != name or "__" in name:
             raise Fault(f"{name!r} cannot name a learner; use one word, such as 'mine'", None)
         # A plugin's name is no clash: installing one must not break a program. It stays as package.name.

@@ -64,14 +64,14 @@ def start_kind(names: Names, pipeline: Outline) -> Entry:
     else:
         kinds = [kind for kind in registry.with_role("kind") if hop_for(registry, entry, kind)]
         meeting = [kind for kind in kinds if _meets_directly(names, kind, pipeline.steps)]
-        meeting = _familiar(entry, meeting)
+        meeting = _prefer_related(entry, meeting)
         primary = registry.find_for(entry, entry.item.source, "kind")
         if primary and (primary in meeting or len(meeting) != 1):
             return primary
         if entry.item.source != "any" and not kinds:
             names.declared(entry, entry.item.source, "kind", call.span)
         kinds = meeting or kinds
-        if len(settled := _familiar(entry, kinds)) == 1:
+        if len(settled := _prefer_related(entry, kinds)) == 1:
             return settled[0]
     if not kinds:
         raise Fault(
@@ -84,7 +84,7 @@ def start_kind(names: Names, pipeline: Outline) -> Entry:
     raise Fault(f"which kind of problem is this? Start with {options}, as in '{example}'", call.span)
 
 
-def _familiar(stage: Entry, kinds: list[Entry]) -> list[Entry]:
+def _prefer_related(stage: Entry, kinds: list[Entry]) -> list[Entry]:
     """Kinds from unrelated plugins count only as a last resort, so installing one changes nothing."""
     return [kind for kind in kinds if kind.builtin or kind.package == stage.package] or kinds
 

@@ -13,7 +13,7 @@ from typing import Annotated, Any, Literal, NamedTuple, Union, get_args, get_ori
 import numpy as np
 
 from .._language.errors import Fault, Span, did_you_mean, either
-from .._language.syntax import Argument, Node
+from .._language.syntax import Argument
 from .._language.values import read_value, write_value
 from ..plugin import Range
 from ..plugin._parameters import BRANCH
@@ -90,11 +90,11 @@ def instantiate(cls: Any, given: Mapping[str, Given], span: Span, **branches: An
 
 
 def read_arguments(cls: Any, arguments: Mapping[str, Argument]) -> dict[str, Given]:
-    def read(name: str, node: Node, span: Span) -> Given:
-        check_name(cls.name, name, value_fields(cls), span)
-        return Given(read_value(node), span)
-
-    return {name: read(name, argument.value, argument.span) for name, argument in arguments.items()}
+    given = {}
+    for name, argument in arguments.items():
+        check_name(cls.name, name, value_fields(cls), argument.span)
+        given[name] = Given(read_value(argument.value), argument.span)
+    return given
 
 
 def changed_values(instance: Any) -> dict[str, Any]:

@@ -37,7 +37,7 @@ def expand(pattern: str, learners: Mapping[str, Any] | None = None) -> Expansion
         _check_size(_count(node), node)
         texts = []
         for text in _with_contenders(names, pattern, node, learners or {}):
-            for pipeline in _spelled_out(names, text, learners or {}):
+            for pipeline in _expansions(names, text, learners or {}):
                 texts.append(pipeline)
                 _check_size(len(texts), node)
     except Fault as fault:
@@ -65,7 +65,7 @@ def _with_contenders(names: Names, pattern: str, node: Node, learners: Mapping[s
     return [pattern]
 
 
-def _spelled_out(names: Names, text: str, learners: Mapping[str, Any]) -> Iterator[str]:
+def _expansions(names: Names, text: str, learners: Mapping[str, Any]) -> Iterator[str]:
     """Choices go first, so that a star has plain steps on both sides."""
     tree = parse_syntax(text)
     open_nodes = [node for node in _walk(tree) if isinstance(node, Group) and node.form in ("choice", "star")]
@@ -76,12 +76,12 @@ def _spelled_out(names: Names, text: str, learners: Mapping[str, Any]) -> Iterat
     if node.form == "choice":
         options = [text[item.span.start : item.span.end] for item in node.items]
     else:
-        options = _for_star(names, tree, node, learners)
+        options = _star_options(names, tree, node, learners)
     for option in options:
-        yield from _spelled_out(names, text[: node.span.start] + option + text[node.span.end :], learners)
+        yield from _expansions(names, text[: node.span.start] + option + text[node.span.end :], learners)
 
 
-def _for_star(names: Names, tree: Node, star: Node, learners: Mapping[str, Any]) -> list[str]:
+def _star_options(names: Names, tree: Node, star: Node, learners: Mapping[str, Any]) -> list[str]:
     """Every route between two steps; or, where a learner belongs, every learner."""
     registry = names.registry
     steps = list(tree.items) if isinstance(tree, Group) and tree.form == "chain" else [tree]

@@ -13,7 +13,7 @@ from .svg import ACCENT, FAINT, INK, SECOND, drawing, element, text
 
 _WIDTH, _HEIGHT = 420, 290
 _LEFT, _RIGHT, _TOP, _BOTTOM = 58, 404, 14, 248
-_LETTER = 6  # the width of a character
+_CHARACTER_WIDTH = 6
 _LONGEST_NAME = 18
 
 
@@ -62,7 +62,7 @@ def _plot(picture: Picture) -> str:
 
 
 def _bars(picture: Picture) -> str:
-    left = _room_for(picture.names)
+    left = _label_width(picture.names)
     scale = (_WIDTH - left - 44) / (float(picture.values.max()) or 1)
     parts = []
     for row, (name, value) in enumerate(zip(picture.names, picture.values.tolist(), strict=True)):
@@ -74,25 +74,25 @@ def _bars(picture: Picture) -> str:
 
 
 def _grid(picture: Picture) -> str:
-    names, values, edge = picture.names, picture.values, 16 + _room_for(picture.names)
+    names, values, edge = picture.names, picture.values, 16 + _label_width(picture.names)
     side = min(40.0, max(13.0, (_WIDTH - edge) / len(names)))
     size, on_diagonal = edge + side * len(names), np.eye(len(names), dtype=bool)
     middle = (edge + size) / 2
-    parts = [text(middle, 11, picture.x_title, fill=FAINT), _upright(11, middle, picture.y_title, fill=FAINT)]
+    parts = [
+        text(middle, 11, picture.x_title, fill=FAINT),
+        _vertical_text(11, middle, picture.y_title, fill=FAINT),
+    ]
     for i, name in enumerate(names):
         centre = edge + side * (i + 0.5) + 4
         parts.append(text(edge - 4, centre, name, "end", _LONGEST_NAME))
-        parts.append(_upright(centre, edge - 4, name, "start"))
+        parts.append(_vertical_text(centre, edge - 4, name, "start"))
     parts.append(element("rect", x=edge, y=edge, width=size - edge, height=size - edge, fill="#f3f5f8"))
     for row, column in np.argwhere(values):
         # Mistakes have a colour and a scale of their own, or the diagonal would drown them.
         value, is_hit = values[row, column], row == column
         strength = 0.15 + 0.85 * value / values[on_diagonal == is_hit].max()
-        x, y, tooltip = (
-            edge + side * column,
-            edge + side * row,
-            f"{names[row]} → {names[column]}: {value:,.6g}",
-        )
+        x, y = edge + side * column, edge + side * row
+        tooltip = f"{names[row]} → {names[column]}: {value:,.6g}"
         colour = SECOND if is_hit else ACCENT
         parts.append(
             element("rect", tooltip, x=x, y=y, width=side, height=side, fill=colour, opacity=strength)
@@ -117,7 +117,10 @@ def _axes(
     def up(y: float) -> float:
         return float(_BOTTOM - (y - y_low) / (y_high - y_low) * (_BOTTOM - _TOP))
 
-    parts = [text((_LEFT + _RIGHT) / 2, _HEIGHT - 8, x_title), _upright(11, (_TOP + _BOTTOM) / 2, y_title)]
+    parts = [
+        text((_LEFT + _RIGHT) / 2, _HEIGHT - 8, x_title),
+        _vertical_text(11, (_TOP + _BOTTOM) / 2, y_title),
+    ]
     for x in (_logarithmic_ticks if logarithmic else _ticks)(x_low, x_high):
         parts.append(element("line", x1=across(x), x2=across(x), y1=_TOP, y2=_BOTTOM, stroke="#e4e8ee"))
         parts.append(text(across(x), _BOTTOM + 15, f"{10.0**x if logarithmic else x:.6g}", fill=FAINT))
@@ -145,10 +148,10 @@ def _logarithmic_ticks(low: float, high: float) -> list[float]:
     return [tick for tick in ticks if low <= tick <= high]
 
 
-def _upright(x: float, y: float, words: str, anchor: str = "middle", fill: str = INK) -> str:
+def _vertical_text(x: float, y: float, words: str, anchor: str = "middle", fill: str = INK) -> str:
     most = _LONGEST_NAME if anchor == "start" else 60
     return text(x, y, words, anchor, most, transform=f"rotate(-90 {x:.1f} {y:.1f})", fill=fill)
 
 
-def _room_for(names: Sequence[str]) -> int:
-    return 10 + _LETTER * min(_LONGEST_NAME, max(map(len, names)))
+def _label_width(names: Sequence[str]) -> int:
+    return 10 + _CHARACTER_WIDTH * min(_LONGEST_NAME, max(map(len, names)))

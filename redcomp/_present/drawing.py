@@ -17,7 +17,7 @@ _SVG_COLOURS = {"kind": ACCENT, "stage": FAINT, "learner": SECOND}
 _LONGEST_LINE = 48
 
 
-class _Picture(NamedTuple):
+class _Diagram(NamedTuple):
     """Nodes go by number, so that no name can be taken for a keyword."""
 
     nodes: list[tuple[str, list[str]]]
@@ -29,7 +29,7 @@ def to_dot(plan: Plan, n_classes: int | None = None) -> str:
         escaped = (re.sub(r'["\\]', r"\\\g<0>", line).replace("&", "&amp;") for line in lines)
         return '"' + r"\n".join(escaped) + '"'
 
-    nodes, edges = _picture(plan, n_classes)
+    nodes, edges = _diagram(plan, n_classes)
     body = [
         f"n{i} [label={label(lines)}, shape={_DOT_SHAPES[role]}]" for i, (role, lines) in enumerate(nodes)
     ]
@@ -42,7 +42,7 @@ def to_mermaid(plan: Plan, n_classes: int | None = None) -> str:
         # Entity codes keep Mermaid's own syntax, HTML, Markdown and maths out of a label.
         return "<br/>".join(re.sub(r'["#$%&*:;<>\\`|~]', lambda c: f"#{ord(c[0])};", line) for line in lines)
 
-    nodes, edges = _picture(plan, n_classes)
+    nodes, edges = _diagram(plan, n_classes)
     body = [f"n{i}{_MERMAID_SHAPES[role].format(label(lines))}" for i, (role, lines) in enumerate(nodes)]
     body += [f'n{above} -->|"{label([kind])}"| n{below}' for above, below, kind in edges]
     return "\n".join(["flowchart TD", *(f"  {line}" for line in body)])
@@ -50,7 +50,7 @@ def to_mermaid(plan: Plan, n_classes: int | None = None) -> str:
 
 def to_svg(plan: Plan, n_classes: int | None = None) -> str:
     """Top down, with a column for each learner."""
-    nodes, edges = _picture(plan, n_classes)
+    nodes, edges = _diagram(plan, n_classes)
     below = {number: [b for a, b, _ in edges if a == number] for number in range(len(nodes))}
     ends = [number for number, children in below.items() if not children]
     width = 6 * min(_LONGEST_LINE, max(len(line) for _, lines in nodes for line in lines)) + 36
@@ -78,7 +78,7 @@ def to_svg(plan: Plan, n_classes: int | None = None) -> str:
     return drawing(width * len(ends), max(tops[n] + heights[n] for n in ends) + 2, str(plan), parts)
 
 
-def _picture(plan: Plan, n_classes: int | None) -> _Picture:
+def _diagram(plan: Plan, n_classes: int | None) -> _Diagram:
     graph, whole = plan.graph, compose(plan, n_classes)
     calls = {step.id: step.call for step in plan.learners}
     nodes = []
@@ -89,4 +89,4 @@ def _picture(plan: Plan, n_classes: int | None) -> _Picture:
             lines += [*claims_in_words(claims.error, claims.regret, loss), CONSISTENCY[claims.consistent]]
         nodes.append((node["role"], lines))
     number = {name: i for i, name in enumerate(graph)}
-    return _Picture(nodes, [(number[a], number[b], kind) for a, b, kind in graph.edges(data="kind")])
+    return _Diagram(nodes, [(number[a], number[b], kind) for a, b, kind in graph.edges(data="kind")])

@@ -9,7 +9,7 @@ INK, FAINT, ACCENT, SECOND = "#1c2430", "#8793a3", "#b3261e", "#1f62b0"
 
 
 def element(tag: str, tooltip: str = "", **attributes: Any) -> str:
-    return f"<{tag}{_written(attributes)}>{f'<title>{escape(tooltip)}</title>' if tooltip else ''}</{tag}>"
+    return f"<{tag}{_attributes(attributes)}>{f'<title>{escape(tooltip)}</title>' if tooltip else ''}</{tag}>"
 
 
 def text(x: float, y: float, words: str, anchor: str = "middle", most: int = 200, **attributes: Any) -> str:
@@ -17,16 +17,16 @@ def text(x: float, y: float, words: str, anchor: str = "middle", most: int = 200
     shown = (
         escape(words) if len(words) <= most else f"{escape(words[: most - 1])}…<title>{escape(words)}</title>"
     )
-    return f"<text{_written({'x': x, 'y': y, 'text_anchor': anchor, **attributes})}>{shown}</text>"
+    return f"<text{_attributes({'x': x, 'y': y, 'text_anchor': anchor, **attributes})}>{shown}</text>"
 
 
 def drawing(width: float, height: float, label: str, parts: list[str]) -> str:
     style = f"width:100%;max-width:{1.25 * width:.0f}px;background:#fff;font:11px sans-serif"
     frame = {"viewBox": f"0 0 {width:.0f} {height:.0f}", "role": "img", "aria_label": label}
-    return f"<svg{_written(frame | {'fill': INK, 'style': style})}>{''.join(parts)}</svg>"
+    return f"<svg{_attributes(frame | {'fill': INK, 'style': style})}>{''.join(parts)}</svg>"
 
 
-def _written(attributes: dict[str, Any]) -> str:
+def _attributes(attributes: dict[str, Any]) -> str:
     def value(given: Any) -> str:
         return f"{given:.2f}" if isinstance(given, float) else escape(str(given))
 
