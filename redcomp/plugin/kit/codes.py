@@ -13,6 +13,7 @@ from .. import Array, Number, Problem, check_table_size, formula
 
 
 def hadamard_order(k: Number) -> Number:
+    """The size of the smallest Sylvester matrix that has a row for each of k classes."""
     return formula("2^⌈log₂ {}⌉", lambda k: 1 << (k - 1).bit_length(), k)
 
 
@@ -22,29 +23,31 @@ def n_splits(k: Number) -> Number:
 
 
 def usual_length(k: Number) -> Number:
-    """Of a random code (Allwein, Schapire and Singer 2000), or all the splits if they are fewer."""
+    """The length of a random code (Allwein, Schapire and Singer 2000), or all the splits if they are fewer."""
     return formula("⌈10·log₂ {}⌉", lambda k: min(math.ceil(10 * math.log2(k)), n_splits(k)), k)
 
 
 def hadamard(k: int) -> Array:
-    """Sylvester's matrix, without its constant problem."""
+    """The Hadamard code for k classes: Sylvester's matrix, without its constant problem."""
     _check_size(k, hadamard_order(k))
     code: Array = linalg.hadamard(hadamard_order(k), dtype=np.int8)[:k, 1:] > 0
     return code
 
 
 def identity(k: int) -> Array:
+    """The code of one against all: a column for each of k classes."""
     _check_size(k, k)
     return np.eye(k, 1 if k == 2 else k, dtype=bool)  # two classes would pose the same problem twice
 
 
 def exhaustive(k: int) -> Array:
+    """The code with a column for every way to part k classes in two."""
     _check_size(k, n_splits(k))
     return _bits(np.arange(1, 2 ** (k - 1)), k).T
 
 
 def random_code(k: int, length: int, rng: np.random.Generator) -> Array:
-    """Distinct words, and no problem that is constant, or the same as another or its opposite."""
+    """A random code with distinct words, and no column that is constant, repeated or another's opposite."""
     fewest = (k - 1).bit_length()
     if length < fewest:
         raise ValueError(f"a code of length {length} is too short for {k} classes; use at least {fewest}")
@@ -62,7 +65,7 @@ def random_code(k: int, length: int, rng: np.random.Generator) -> Array:
 
 
 def given_code(words: Sequence[Sequence[int]]) -> Array:
-    """The user's table, checked, and without constant columns."""
+    """The code from a user's rows of ±1, or of 0 and 1: checked, and without constant columns."""
     if len(words) < 2 or len({len(word) for word in words}) != 1:
         raise ValueError("a code needs a row for each class, all of one length")
     entries = {entry for word in words for entry in word}
@@ -77,11 +80,13 @@ def given_code(words: Sequence[Sequence[int]]) -> Array:
 
 
 def least_distance(code: Array) -> int:
+    """The least Hamming distance between two of the code's words."""
     signs = np.where(code, 1.0, -1.0)
     return int(code.shape[1] - (signs @ signs.T)[np.triu_indices(len(code), 1)].max()) // 2
 
 
 def code_problems(problem: Problem, code: Array) -> Iterator[Problem]:
+    """A binary problem for each column of the code, from a multiclass problem."""
     for number, column in enumerate(code.T, 1):
         side = np.flatnonzero(column if 2 * column.sum() <= len(column) else ~column)
         members = "/".join(problem.classes[c] for c in side[:4]) + ("/..." if len(side) > 4 else "")

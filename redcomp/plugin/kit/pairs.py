@@ -1,4 +1,7 @@
-"""Decoding the answers of one model for each pair of classes."""
+"""Decoding the answers of one model for each pair of classes.
+
+The pairs are in the order of `itertools.combinations`, and yes means the pair's second class.
+"""
 
 from __future__ import annotations
 
@@ -26,7 +29,7 @@ def _sides(n_classes: int) -> tuple[Any, Any, Any]:
 
 
 def most_wins(predictions: Predictions, n_classes: int, want: Want) -> Prediction:
-    """A class scores its wins, plus a fraction from its summed scores. Yes means the pair's second class."""
+    """A class scores its wins, plus a fraction from its summed scores that only breaks ties."""
     towards_second = _sides(n_classes)[2]
     scores = predictions.scores
     # If every answer were no, class c would win its games against the later classes.

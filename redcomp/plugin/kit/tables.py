@@ -23,11 +23,12 @@ def is_rows(y: Any) -> bool:
 
 
 def is_table(y: Any) -> bool:
+    """Whether `y` is a data frame, a 2-d array or a sequence of rows."""
     return hasattr(y, "columns") or (isinstance(y, np.ndarray) and y.ndim == 2) or is_rows(y)
 
 
 def describe(y: Any) -> State:
-    """What `assemble` needs, as plain data."""
+    """The form of a table, as plain data that a kind can keep in its encoding and give to `assemble`."""
     if nw.dependencies.is_pandas_dataframe(y):
         return {"form": "pandas", "names": list(y.columns), "dtypes": [_plain(own) for own in y.dtypes]}
     if nw.dependencies.is_polars_dataframe(y):
@@ -40,7 +41,7 @@ def describe(y: Any) -> State:
 
 
 def columns_of(y: Any, names: Sequence[Any] | None = None) -> list[Array]:
-    """Each column in its own type. A frame that has just these names is put in their order."""
+    """A table's columns, each in its own type. A frame that has just these `names` is put in their order."""
     if is_rows(y):
         return [_typed(cells) for cells in zip_longest(*_as_list(y))]
     if nw.dependencies.is_pandas_dataframe(y):
@@ -56,6 +57,7 @@ def columns_of(y: Any, names: Sequence[Any] | None = None) -> list[Array]:
 
 
 def assemble(columns: list[Array], form: State) -> Any:
+    """A table of these columns, with the container, names and types that `describe` noted in `form`."""
     if form["form"] == "pandas":
         return _pandas_frame(columns, form)
     if form["form"] == "polars":

@@ -22,6 +22,8 @@ class Match(NamedTuple):
     """The first of `classes` that lies on the right."""
 
     def name(self, class_names: Sequence[str]) -> str:
+        """What messages call the match, such as "a/b or c"."""
+
         def side(start: int, stop: int) -> str:
             members = class_names[start:stop]
             return "/".join(members) if len(members) <= 3 else f"{members[0]}..{members[-1]}"
@@ -60,7 +62,10 @@ def _sides(n_classes: int) -> Array:
 
 
 def descend(models: Models, problem: Problem) -> Rounds:
-    """Each row's class, asking only the matches on its path. Yes means right."""
+    """Each row's class, from a model for each match of `bracket`, in its order. Yes means right.
+
+    Only the matches on a row's path are asked. Call it with `yield from`.
+    """
     k = problem.n_classes
     slot = np.full(problem.n_rows, 2 * k - 2)
     while len(rows := np.flatnonzero(slot >= k)):
