@@ -31,15 +31,15 @@ def read(y: Any, separator: str, names: list[Any] | None = None, rows: Any = Non
     """`names` is the order of a frame's columns, and `rows` says what messages call the rows."""
     if tables.is_table(y):
         columns = tables.columns_of(y, names)
+        is_text = len(columns) == 1 and tables.describe(y)["form"] not in ("lists", "tuples")
     elif np.ndim(cells := np.asarray(y, dtype=None if hasattr(y, "dtype") else object)) == 1:
-        columns = [cells]
+        columns, is_text = [cells], True
     else:
         raise ValueError(f"hierarchical takes a path for each row, but y has shape {np.shape(y)}")
     if not columns:
         raise ValueError("hierarchical takes a path for each row, but y has no columns")
     columns = [_with_plain_gaps(column) for column in columns]
     by_row = list(zip(*(column.tolist() for column in columns), strict=True))
-    is_text = len(columns) == 1 and not tables.is_rows(y)
     known: dict[Any, tuple[Path, str]] = {}
     for row, given in enumerate(by_row):
         if given not in known:

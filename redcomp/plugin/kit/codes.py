@@ -23,7 +23,7 @@ def n_splits(k: Number) -> Number:
 
 
 def usual_length(k: Number) -> Number:
-    """The length of a random code (Allwein, Schapire and Singer 2000), or all the splits if they are fewer."""
+    """A random code's length (Allwein, Schapire and Singer 2000), or all the splits if they are fewer."""
     return formula("⌈10·log₂ {}⌉", lambda k: min(math.ceil(10 * math.log2(k)), n_splits(k)), k)
 
 

@@ -13,28 +13,22 @@ from .. import Array, State
 from .labels import column_names
 
 
-def is_rows(y: Any) -> bool:
-    """Whether `y` is a sequence of rows, which may differ in length."""
-    return (
-        getattr(y, "ndim", 1) == 1
-        and not hasattr(y, "columns")
-        and all(isinstance(row, list | tuple | np.ndarray) for row in _as_list(y))
-    )
-
-
 def is_table(y: Any) -> bool:
     """Whether `y` is a data frame, a 2-d array or a sequence of rows."""
-    return hasattr(y, "columns") or (isinstance(y, np.ndarray) and y.ndim == 2) or is_rows(y)
+    return hasattr(y, "columns") or (isinstance(y, np.ndarray) and y.ndim == 2) or _is_rows(y)
 
 
 def describe(y: Any) -> State:
-    """The form of a table, as plain data that a kind can keep in its encoding and give to `assemble`."""
+    """The form of a table, as plain data that a kind can keep in its encoding and give to `assemble`.
+
+    Its entry "form" is "pandas", "polars", "array", "lists" or "tuples".
+    """
     if nw.dependencies.is_pandas_dataframe(y):
         return {"form": "pandas", "names": list(y.columns), "dtypes": [_plain(own) for own in y.dtypes]}
     if nw.dependencies.is_polars_dataframe(y):
         schema = np.frombuffer(y.clear().write_ipc(None).getvalue(), dtype=np.uint8)
         return {"form": "polars", "names": y.columns, "schema": schema}
-    if is_rows(y):
+    if _is_rows(y):
         form = "tuples" if isinstance(next(iter(y)), tuple) else "lists"
         return {"form": form, "is_ragged": len({len(row) for row in y}) > 1}
     return {"form": "array", "dtype": np.asarray(y).dtype.str}
@@ -42,7 +36,7 @@ def describe(y: Any) -> State:
 
 def columns_of(y: Any, names: Sequence[Any] | None = None) -> list[Array]:
     """A table's columns, each in its own type. A frame that has just these `names` is put in their order."""
-    if is_rows(y):
+    if _is_rows(y):
         return [_typed(cells) for cells in zip_longest(*_as_list(y))]
     if nw.dependencies.is_pandas_dataframe(y):
         columns = [column.to_numpy() for _, column in y.items()]
@@ -68,6 +62,15 @@ def assemble(columns: list[Array], form: State) -> Any:
     if form["is_ragged"]:
         rows = [tuple(cell for cell in row if cell is not None) for row in rows]
     return rows if form["form"] == "tuples" else [list(row) for row in rows]
+
+
+def _is_rows(y: Any) -> bool:
+    """Whether `y` is a sequence of rows, which may differ in length."""
+    return (
+        getattr(y, "ndim", 1) == 1
+        and not hasattr(y, "columns")
+        and all(isinstance(row, list | tuple | np.ndarray) for row in _as_list(y))
+    )
 
 
 def _as_list(y: Any) -> Any:
