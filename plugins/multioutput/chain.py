@@ -5,8 +5,8 @@ import numpy as np
 from redcomp.plugin import Evidence, Guarantee, Models, Number, Prediction, Problem, Rounds, State, hookimpl
 from redcomp.plugin.kit.multitarget import ChainBase
 
-from ._outputs import output_problem, per_output_guarantee, values_seen
 from .kind import Multioutput
+from .relevance import output_problem, per_output_guarantee, values_seen
 
 
 @dataclass(frozen=True)

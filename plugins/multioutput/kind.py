@@ -143,6 +143,10 @@ class Multioutput(Kind):
         return rng.integers(3 - np.arange(k) % 2, size=(n_rows, k)), {}
 
 
+def value_name(problem: Problem, output: int, value: int) -> str:
+    return str(value if problem.details is None else problem.details[output][value])
+
+
 def _outputs(y: Any, order: list[Any] | None = None) -> list[Array]:
     """The columns of `y`, checked."""
     import pandas as pd

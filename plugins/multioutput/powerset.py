@@ -16,8 +16,7 @@ from redcomp.plugin import (
 )
 from redcomp.plugin.kit.multitarget import loss_on, multiclass_problem, powerset_guarantee
 
-from ._outputs import value_name
-from .kind import Multioutput
+from .kind import Multioutput, value_name
 
 
 @dataclass(frozen=True)
