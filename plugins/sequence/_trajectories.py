@@ -20,12 +20,13 @@ class Trajectories:
         if problem.groups is None:
             raise ValueError("a sequence problem must have groups")
         self._problem = problem
-        self._in_order = _rows_by_step(problem.groups)
-        previous = np.append(_previous_rows(problem.groups), _START)
+        order, places = np.argsort(problem.groups, kind="stable"), np.arange(problem.n_rows)
+        step = places - np.searchsorted(problem.groups[order], problem.groups[order])
+        # The first row of every sequence, then the second of those that have one, and so on.
+        self._in_order = np.split(order[np.argsort(step, kind="stable")], np.cumsum(np.bincount(step))[:-1])
         self._earlier = np.empty((problem.n_rows, history), dtype=np.intp)
-        rows = np.arange(problem.n_rows)
         for lag in range(history):
-            self._earlier[:, lag] = rows = previous[rows]
+            self._earlier[order, lag] = np.where(step > lag, np.roll(order, lag + 1), _START)
 
     def histories(self, answers: Array, rows: Array | slice = slice(None)) -> Array:
         earlier = self._earlier[rows]
@@ -52,19 +53,3 @@ class Trajectories:
                 if len(rows := step[acting[step] == number]):
                     answers[rows] = yield policy.ask(self.states(self.histories(answers, rows), rows))
         return answers
-
-
-def _previous_rows(groups: Array) -> Array:
-    """For each row, the one before it in its sequence, or -1."""
-    order = np.argsort(groups, kind="stable")
-    follows = groups[order[1:]] == groups[order[:-1]]
-    previous = np.full(len(groups), -1)
-    previous[order[1:][follows]] = order[:-1][follows]
-    return previous
-
-
-def _rows_by_step(groups: Array) -> list[Array]:
-    """The first row of every sequence, then the second of those that have one, and so on."""
-    order = np.argsort(groups, kind="stable")
-    step = np.arange(len(groups)) - np.searchsorted(groups[order], groups[order])
-    return np.split(order[np.argsort(step, kind="stable")], np.cumsum(np.bincount(step))[:-1])
