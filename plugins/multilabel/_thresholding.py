@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -52,7 +53,7 @@ def best_thresholds(scores: Array, truth: Array, weight: Array, metric: Metric, 
     if metric == "hamming_loss":
         return cut(weight * np.where(truth, 1, -1))
     if metric == "macro_f1":
-        return cut(_gains_along_rows(scores.T, truth.T, weight.T, _label_f1).T)
+        return cut(_gains_along_rows(scores.T, truth.T, weight.T, partial(f1, when_empty=0)).T)
     if metric == "micro_f1":
         # Dinkelbach's method: a ratio exceeds r just where its numerator exceeds r times its denominator.
         reached = 0.0
@@ -63,21 +64,13 @@ def best_thresholds(scores: Array, truth: Array, weight: Array, metric: Metric, 
             if ratio <= reached + 1e-12:
                 return thresholds
             reached = ratio
-    value = _row_f1 if metric == "example_f1" else _is_exact
+    value: _CountMetric = partial(f1, when_empty=1) if metric == "example_f1" else _is_exact
     shared = _best_threshold(scores.ravel(), (weight * _gains_along_rows(scores, truth, 1, value)).ravel())
     return _coordinate_ascent(scores, truth, weight[:, 0], value, shared) if per_label else np.array([shared])
 
 
 _CountMetric = Callable[[Array, Array], Array]
 """A metric, from the count of hits and the summed sizes of the true and the chosen set."""
-
-
-def _label_f1(hits: Array, sizes: Array) -> Array:
-    return f1(hits, sizes, 0)
-
-
-def _row_f1(hits: Array, sizes: Array) -> Array:
-    return f1(hits, sizes, 1)
 
 
 def _is_exact(hits: Array, sizes: Array) -> Array:

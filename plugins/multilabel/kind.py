@@ -33,7 +33,7 @@ from redcomp.plugin.kit.classification import (
 from redcomp.plugin.kit.labels import class_names
 from redcomp.plugin.kit.scores import complete_yes_no, constant_yes_no, majority
 
-from . import _containers
+from . import _targets
 from ._sets import f1, rarest_labels
 
 _WORDS = {"1": 1, "1.0": 1, "true": 1, "yes": 1, "0": 0, "0.0": 0, "false": 0, "no": 0}
@@ -64,14 +64,14 @@ class Multilabel(Kind):
     allows_empty_targets = True  # a list of no labels
 
     def learn_encoding(self, y: Any, weight: Array | None) -> State:
-        return _containers.describe(y, self.classes)
+        return _targets.describe(y, self.classes)
 
     def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
         labels = [str(name) for name in encoding.get("names") or encoding["classes"].tolist()]
-        return problem.derive(y=_containers.to_matrix(y, encoding)[:, : len(labels)], classes=labels)
+        return problem.derive(y=_targets.to_matrix(y, encoding)[:, : len(labels)], classes=labels)
 
     def decode(self, values: Any, want: Want, encoding: State) -> Any:
-        return _containers.from_matrix(values, encoding) if want == "labels" else values
+        return _targets.from_matrix(values, encoding) if want == "labels" else values
 
     def attributes(self, encoding: State) -> dict[str, Any]:
         return {"classes_": encoding["classes"]}
@@ -96,7 +96,7 @@ class Multilabel(Kind):
     ) -> dict[str, float]:
         from sklearn.metrics import accuracy_score, f1_score, hamming_loss
 
-        truth, chosen = _containers.to_matrix(y, encoding), _containers.to_matrix(predicted.labels, encoding)
+        truth, chosen = _targets.to_matrix(y, encoding), _targets.to_matrix(predicted.labels, encoding)
         n_rows, k = truth.shape
         width = max(k, 2)  # scikit-learn takes one column for a binary target, so an empty one is added
         truth.resize(n_rows, width)
@@ -115,16 +115,14 @@ class Multilabel(Kind):
         return results
 
     def declare(self, y: Any) -> dict[str, Any]:
-        return (
-            {"classes": _containers.labels_in(y).tolist()}
-            if _containers.is_sets(y) and self.classes is None
-            else {}
-        )
+        if self.classes is not None or not _targets.is_sets(y):
+            return {}
+        return {"classes": _targets.labels_in(y).tolist()}
 
     def folds(
         self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
     ) -> Iterable[tuple[Array, Array]]:
-        matrix = _containers.to_matrix(y, _containers.describe(y, self.classes))
+        matrix = _targets.to_matrix(y, _targets.describe(y, self.classes))
         return stratified_folds(rarest_labels(matrix), n_folds, seed)
 
     def read_targets(self, columns: Any) -> Any:
@@ -175,9 +173,7 @@ class Multilabel(Kind):
     def unseen(self, y: Any, encoding: State) -> Array | None:
         if self.loss == "hamming":  # it is a share of the labels that the model knows
             return None
-        has_new_label: Array = (
-            _containers.to_matrix(y, encoding)[:, len(encoding["classes"]) :].sum(axis=1) > 0
-        )
+        has_new_label: Array = _targets.to_matrix(y, encoding)[:, len(encoding["classes"]) :].sum(axis=1) > 0
         return has_new_label
 
     def combined_guarantee(self, n_models: Number, k: Number) -> Guarantee:
