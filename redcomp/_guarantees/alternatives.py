@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import networkx as nx
 
@@ -15,7 +15,6 @@ from .._plan.plan import Plan
 from .._plan.registry import Registry, installed
 from .._plan.resolve import resolve
 from .._plan.routes import Hop, all_hops, kind_graph, routes_along
-from .._plan.steps import StageStep
 from ..plugin import Bound
 from .compose import StackGuarantee, compose
 
@@ -95,18 +94,8 @@ def _calls(registry: Registry, hop: Hop) -> list[str]:
 
 def _quick_guarantee(plan: Plan, n_classes: int | None) -> StackGuarantee | None:
     """None where a stage would have too many classes, or refuses this number of them."""
-    step, facts = plan.top, plan.kind.facts
-    k: Any = n_classes
     try:
-        while isinstance(step, StageStep) and step.below:
-            k = step.kind.fixed_classes or k
-            if isinstance(k, int | float) and k > _MOST_CLASSES:
-                return None
-            claims = step.claims(k, facts)
-            k = k if claims.classes is None else claims.classes
-            facts = step.facts_for(step.below, facts, claims)
-            step = step.below
-        return compose(plan, n_classes)
+        return compose(plan, n_classes, _MOST_CLASSES)
     except ValueError:
         return None
 

@@ -46,13 +46,14 @@ class _StackBound(NamedTuple):
     """Of the leaves, per unit of the step's own; None if unknown."""
 
 
-def compose(plan: Plan, n_classes: int | None) -> StackGuarantee:
+def compose(plan: Plan, n_classes: int | None, most_classes: float = math.inf) -> StackGuarantee:
+    """A ValueError stops it before a stage on the main line is asked about more than `most_classes`."""
     top = plan.top
     if n_classes is not None and (isinstance(n_classes, bool) or not n_classes >= 1 or n_classes % 1):
         raise ValueError(f"n_classes must be a whole number of at least 1, not {n_classes!r}")
     if n_classes is not None and top.kind.fixed_classes not in (None, n_classes):
         raise ValueError(f"{top.kind_name} has {top.kind.fixed_classes} classes, not {n_classes}")
-    composer = _Composer(top, formula("k") if n_classes is None else int(n_classes))
+    composer = _Composer(top, formula("k") if n_classes is None else int(n_classes), most_classes)
     consistent = composer.consistency(top, "labels")
     error = composer.bound(top, "error", "labels")
     regret = None if consistent is False else composer.bound(top, "regret", "labels")
@@ -70,18 +71,21 @@ def compose(plan: Plan, n_classes: int | None) -> StackGuarantee:
 
 
 class _Composer:
-    def __init__(self, top: Step, k: Number) -> None:
+    def __init__(self, top: Step, k: Number, most_classes: float) -> None:
         self.claims: dict[Step, Guarantee] = {}
         self.notes: list[str] = []
-        self._collect(top, k, top.kind.facts)
+        self._collect(top, k, top.kind.facts, most_classes)
 
-    def _collect(self, step: Step, k: Number, facts: Mapping[str, Any]) -> None:
+    def _collect(self, step: Step, k: Number, facts: Mapping[str, Any], most_classes: float) -> None:
         if not isinstance(step, LearnerStep):
             k = step.kind.fixed_classes or k
+            if step.below and isinstance(k, int | float) and k > most_classes:
+                raise ValueError(f"{step.id} would have more than {most_classes} classes")
             claims = self.claims[step] = step.claims(k, facts)
             for child in step.children:
                 k_below = k if claims.classes is None else claims.classes
-                self._collect(child, k_below, step.facts_for(child, facts, claims))
+                most = most_classes if child is step.below else math.inf
+                self._collect(child, k_below, step.facts_for(child, facts, claims), most)
 
     def consistency(self, step: Step, of: _Answer) -> bool | None:
         """Of the answer that the stage above uses: the best labels do not make the best probabilities."""
