@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from redcomp.plugin import Array, State
+from redcomp.plugin import Array
 from redcomp.plugin.kit import tables
 
 Path = tuple[str, ...]
@@ -31,15 +31,15 @@ def read(y: Any, separator: str, names: list[Any] | None = None, rows: Any = Non
     """`names` is the order of a frame's columns, and `rows` says what messages call the rows."""
     if tables.is_table(y):
         columns = tables.columns_of(y, names)
+        is_text = len(columns) == 1 and tables.describe(y)["form"] not in ("lists", "tuples")
     elif np.ndim(cells := np.asarray(y, dtype=None if hasattr(y, "dtype") else object)) == 1:
-        columns = [cells]
+        columns, is_text = [cells], True
     else:
         raise ValueError(f"hierarchical takes a path for each row, but y has shape {np.shape(y)}")
     if not columns:
         raise ValueError("hierarchical takes a path for each row, but y has no columns")
     columns = [_with_plain_gaps(column) for column in columns]
     by_row = list(zip(*(column.tolist() for column in columns), strict=True))
-    is_text = len(columns) == 1 and not tables.is_rows(y)
     known: dict[Any, tuple[Path, str]] = {}
     for row, given in enumerate(by_row):
         if given not in known:
@@ -49,14 +49,6 @@ def read(y: Any, separator: str, names: list[Any] | None = None, rows: Any = Non
                 shown = given[0] if is_text else list(given)
                 raise ValueError(f"row {row if rows is None else rows[row]} has {shown!r}: {error}") from None
     return Paths([known[given][0] for given in by_row], [known[given][1] for given in by_row], columns)
-
-
-def describe(y: Any) -> State:
-    return tables.describe(y) if tables.is_table(y) else {"form": "text"}
-
-
-def assemble(columns: list[Array], form: State) -> Any:
-    return columns[0] if form["form"] == "text" else tables.assemble(columns, form)
 
 
 def _with_plain_gaps(column: Array) -> Array:

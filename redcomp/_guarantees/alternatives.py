@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
 import networkx as nx
 
@@ -15,7 +15,6 @@ from .._plan.plan import Plan
 from .._plan.registry import Registry, installed
 from .._plan.resolve import resolve
 from .._plan.routes import Hop, all_hops, kind_graph, routes_along
-from .._plan.steps import StageStep
 from ..plugin import Bound
 from .compose import StackGuarantee, compose
 
@@ -24,13 +23,15 @@ _MOST_CLASSES = 1024  # a stage may build its whole code or bracket to state its
 _MOST_CANDIDATES = 300
 _MOST_STAGES = 4
 
+_Advantage = Literal["consistency", "error", "regret"]
+
 
 class Alternative(NamedTuple):
     """A route that promises more, with `n_classes` classes, in what `better_in` names."""
 
     plan: Plan
     guarantee: StackGuarantee
-    better_in: Literal["consistency", "error", "regret"]
+    better_in: _Advantage
     n_classes: int | None
 
 
@@ -44,14 +45,14 @@ def better_route(
     if own is None:
         return None
     found = []
-    for other in other_routes(plan, registry or installed()):
+    for other in _other_routes(plan, registry or installed()):
         theirs = _quick_guarantee(other, n_classes)
         if theirs and theirs.loss == own.loss and (better_in := _advantage(theirs, own)):
             found.append(Alternative(other, theirs, better_in, n_classes))
     return min(found, key=_preference, default=None)
 
 
-def other_routes(plan: Plan, registry: Registry) -> Iterator[Plan]:
+def _other_routes(plan: Plan, registry: Registry) -> Iterator[Plan]:
     """Only routes that end in the same kind, since the leaves' losses must be alike to be compared."""
     top, ends = plan.top, {step.text(): step.kind_name for step in plan.learners}
     if len(ends) > 1:
@@ -93,34 +94,22 @@ def _calls(registry: Registry, hop: Hop) -> list[str]:
 
 def _quick_guarantee(plan: Plan, n_classes: int | None) -> StackGuarantee | None:
     """None where a stage would have too many classes, or refuses this number of them."""
-    step, facts = plan.top, plan.kind.facts
-    k: Any = n_classes
     try:
-        while isinstance(step, StageStep) and step.below:
-            k = step.kind.fixed_classes or k
-            if isinstance(k, int | float) and k > _MOST_CLASSES:
-                return None
-            claims = step.claims(k, facts)
-            k = k if claims.classes is None else claims.classes
-            facts = step.facts_for(step.below, facts, claims)
-            step = step.below
-        return compose(plan, n_classes)
+        return compose(plan, n_classes, _MOST_CLASSES)
     except ValueError:
         return None
 
 
-def _advantage(
-    theirs: StackGuarantee, own: StackGuarantee
-) -> Literal["consistency", "error", "regret"] | None:
+def _advantage(theirs: StackGuarantee, own: StackGuarantee) -> _Advantage | None:
     if bool(theirs.consistent) != bool(own.consistent):
         return "consistency" if theirs.consistent else None
-    error, regret = _order(theirs.error, own.error), _order(theirs.regret, own.regret)
+    error, regret = _compare_bounds(theirs.error, own.error), _compare_bounds(theirs.regret, own.regret)
     if error is None or regret is None or max(error, regret) > 0:
         return None
     return "error" if error < 0 else "regret" if regret < 0 else None
 
 
-def _order(theirs: Bound | None, own: Bound | None) -> int | None:
+def _compare_bounds(theirs: Bound | None, own: Bound | None) -> int | None:
     """-1 if theirs is the better bound, 1 if the worse, 0 if they are equal, None if they are unlike."""
     if theirs is None or own is None:
         return (theirs is None) - (own is None)
