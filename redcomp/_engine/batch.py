@@ -9,10 +9,11 @@ from typing import Any, TypeVar
 
 from .._plan.steps import LearnerStep
 from ..plugin import Block, Features, LeafData
-from .blocks import EstimatorBlock, FittedEstimator
-from .ordinary import EstimatorFitter, Job, watched
+from ..plugin._warnings import Caught, recording
+from .blocks import EstimatorBlock, FittedEstimator, blame
+from .ordinary import EstimatorFitter, Job
 from .progress import ProgressBar
-from .warning_log import Warned, WarningLog
+from .warning_log import WarningLog
 from .workers import Workers
 
 Result = TypeVar("Result")
@@ -60,10 +61,10 @@ class LeafBatch:
         tasks = [([self.leaves[i] for i in part], self._jobs[part[0]].place) for part in indices]
         n_rows = sum(self.leaves[i].y.shape[0] for part in indices for i in part)
         small = n_rows * math.prod(getattr(self.X, "shape", ())[1:]) < _SMALL_CELLS
-        outcomes = self._run(functools.partial(_run_watched, function), tasks, small=small)
+        outcomes = self._run(functools.partial(_run_recorded, function), tasks, small=small)
         results = []
-        for (result, warned), part in zip(outcomes, indices, strict=True):
-            self._log.record(self._jobs[part[0]].place, warned)
+        for (result, caught), part in zip(outcomes, indices, strict=True):
+            self._log.record(self._jobs[part[0]].place, caught)
             self._finish(part)
             results.append(result)
         return results
@@ -83,9 +84,9 @@ class LeafBatch:
         members = []
         for outcome, part in zip(outcomes, parts, strict=True):
             self._finish(part)
-            for member, warned in outcome:
+            for member, caught in outcome:
                 members.append(member)
-                self._log.record(member.place, warned)
+                self._log.record(member.place, caught)
         return members
 
     def _run(
@@ -109,8 +110,9 @@ def _run_on_view(
     return function(Features(source, rows, columns).matrix(), task)
 
 
-def _run_watched(
+def _run_recorded(
     function: Callable[[Any, Sequence[LeafData]], Result], X: Any, task: tuple[list[LeafData], str]
-) -> tuple[Result, list[Warned]]:
+) -> tuple[Result, Caught]:
     leaves, place = task
-    return watched(place, lambda: function(X, leaves))
+    with blame(place), recording() as caught:
+        return function(X, leaves), caught

@@ -5,12 +5,13 @@ from __future__ import annotations
 import contextlib
 import functools
 import uuid
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from distributed import WorkerPlugin, get_worker
 from sklearn import config_context, get_config
+
+from ..plugin._warnings import ignoring
 
 
 class Cluster:
@@ -26,9 +27,8 @@ class Cluster:
 
     def run(self, function: Callable[[Any, Any], Any], X: Any, tasks: Sequence[Any]) -> Iterator[Any]:
         call = functools.partial(_run, function, self._hold(X), get_config())
-        with warnings.catch_warnings():
-            # Dask's advice is to scatter a large task, which would then be lost with its worker.
-            warnings.filterwarnings("ignore", "Sending large graph")
+        # Dask's advice is to scatter a large task, which would then be lost with its worker.
+        with ignoring("Sending large graph"):
             self._futures = [
                 # Dask would search a task given as an argument, and rebuild its lists and tuples.
                 self._client.submit(functools.partial(call, task), key=_unique("leaves"), **self._options)

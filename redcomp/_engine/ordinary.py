@@ -3,19 +3,15 @@
 from __future__ import annotations
 
 import copy
-import warnings
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from sklearn import config_context
 
 from .._plan.introspection import input_tags, parameters_named, weight_arguments
 from ..plugin import Array, Features, Kind
+from ..plugin._warnings import Caught, recording
 from .blocks import FittedEstimator, blame, take_columns
-from .warning_log import Warned
-
-Result = TypeVar("Result")
 
 
 class Job(NamedTuple):
@@ -41,12 +37,12 @@ class EstimatorFitter:
         ]
         self._pairwise = input_tags(estimator).pairwise
 
-    def fit_all(self, source: Any, jobs: list[Job]) -> list[tuple[FittedEstimator, list[Warned]]]:
+    def fit_all(self, source: Any, jobs: list[Job]) -> list[tuple[FittedEstimator, Caught]]:
         # Weights are addressed to each step by name, whether or not the caller routes metadata.
         with config_context(enable_metadata_routing=False):
             return [self._fit(source, job) for job in jobs]
 
-    def _fit(self, source: Any, job: Job) -> tuple[FittedEstimator, list[Warned]]:
+    def _fit(self, source: Any, job: Job) -> tuple[FittedEstimator, Caught]:
         estimator = copy.deepcopy(self._estimator)
         if self._seed_keys:
             estimator.set_params(**dict.fromkeys(self._seed_keys, job.seed % np.iinfo(np.int32).max))
@@ -54,12 +50,6 @@ class EstimatorFitter:
         weights = {} if job.weight is None else {key: job.weight.copy() for key in self._weight_keys}
         X = take_columns(Features(source, job.rows, job.columns).matrix(), kernel_columns)
         y = self._kind.estimator_targets(job.y)
-        _, warned = watched(job.place, lambda: estimator.fit(X, y, **weights))
-        return FittedEstimator(estimator, job.n_classes, job.place, kernel_columns), warned
-
-
-def watched(place: str, work: Callable[[], Result]) -> tuple[Result, list[Warned]]:
-    """Do a learner's work. Its error gains the place, and its warnings are handed back to be pooled."""
-    with blame(place), warnings.catch_warnings(record=True, action="always") as caught:
-        result = work()
-    return result, [Warned(warning.category, str(warning.message)) for warning in caught or ()]
+        with blame(job.place), recording() as caught:
+            estimator.fit(X, y, **weights)
+        return FittedEstimator(estimator, job.n_classes, job.place, kernel_columns), caught

@@ -7,22 +7,18 @@ import re
 import traceback
 import warnings
 from collections import Counter
-from typing import NamedTuple
 
-
-class Warned(NamedTuple):
-    category: type[Warning]
-    message: str
+from ..plugin._warnings import Caught
 
 
 class WarningLog:
     def __init__(self) -> None:
-        self._first: dict[Warned, tuple[str, str]] = {}
-        self._counts: Counter[Warned] = Counter()
+        self._first: dict[tuple[type[Warning], str], tuple[str, str]] = {}
+        self._counts: Counter[tuple[type[Warning], str]] = Counter()
 
-    def record(self, place: str, warned: list[Warned]) -> None:
+    def record(self, place: str, caught: Caught) -> None:
         # Messages that differ only in their numbers are one warning.
-        by_shape = {Warned(category, re.sub(r"\d[\d.e+-]*", "", text)): text for category, text in warned}
+        by_shape = {(category, re.sub(r"\d[\d.e+-]*", "", text)): text for category, text in caught}
         for shape, text in by_shape.items():
             self._first.setdefault(shape, (place, text))
             self._counts[shape] += 1
@@ -31,7 +27,7 @@ class WarningLog:
         for shape, (place, text) in self._first.items():
             count = self._counts[shape]
             where = f"in {place}" if count == 1 else f"in {count} leaves, the first being {place}"
-            warnings.warn(f"{text.rstrip()}\n({where})", shape.category, stacklevel=_level_of_user())
+            warnings.warn(f"{text.rstrip()}\n({where})", shape[0], stacklevel=_level_of_user())
 
 
 def _level_of_user() -> int:

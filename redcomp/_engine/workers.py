@@ -7,7 +7,7 @@ import itertools
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import cloudpickle
@@ -15,8 +15,11 @@ import joblib
 import numpy as np
 from joblib.parallel import get_active_backend
 from scipy import sparse
+from sklearn import config_context, get_config
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
+
+from ..plugin._warnings import shared_filters
 
 if TYPE_CHECKING:
     from .cluster import Cluster
@@ -117,15 +120,17 @@ def _run_alone(function: Callable[[Any, Task], Result], X: Any, task: Task) -> R
 
 def map_in_threads(function: Callable[[Task], Result], tasks: Iterable[Task], count: int) -> list[Result]:
     """`function(task)` for each task, in `count` threads that start no threads of their own."""
-    pools = ThreadpoolController()
+    pools, config, context = ThreadpoolController(), get_config(), copy_context()
 
     def alone(task: Task) -> Result:
-        # These two settings belong to the thread, and BLAS's limit to the process.
-        with pools.select(user_api="openmp").limit(limits=1), joblib.parallel_config(backend="sequential"):
-            return function(task)
+        # These settings belong to the thread, and BLAS's limit to the process.
+        openmp = pools.select(user_api="openmp")
+        with openmp.limit(limits=1), joblib.parallel_config(backend="sequential"), config_context(**config):
+            return context.copy().run(function, task)
 
-    with pools.limit(limits=1):
-        return list(Parallel(count, require="sharedmem")(delayed(alone)(task) for task in tasks))
+    # scikit-learn's Parallel would reset the process's warning filters in each thread.
+    with pools.limit(limits=1), shared_filters():
+        return list(joblib.Parallel(count, require="sharedmem")(map(joblib.delayed(alone), tasks)))
 
 
 @contextmanager

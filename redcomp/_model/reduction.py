@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import functools
-import warnings
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
 import narwhals.stable.v2 as nw
@@ -26,6 +25,7 @@ from .._present.drawing import to_svg
 from .._present.plan import ExplainedPlan
 from ..plugin import Want
 from ..plugin._features import count_rows
+from ..plugin._warnings import ignoring
 from .inputs import Rows, as_sliceable
 from .stack import FittedStack
 
@@ -278,15 +278,10 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
             answers.index = X.index
         return answers
 
-    @contextmanager
-    def _names_checked(self, X: Any) -> Iterator[None]:
+    def _names_checked(self, X: Any) -> AbstractContextManager[None]:
         """If X has gained or lost its names, `validate_data` has warned, and every leaf would again."""
-        if hasattr(self, "feature_names_in_") == hasattr(X, "columns"):
-            yield
-            return
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "X (does not have valid|has) feature names")
-            yield
+        agree = hasattr(self, "feature_names_in_") == hasattr(X, "columns")
+        return nullcontext() if agree else ignoring("X (does not have valid|has) feature names")
 
     def _test_rows(self, X: Any, y: Any, sample_weight: Any, metadata: Mapping[str, Any]) -> Rows:
         check_is_fitted(self)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import inspect
-import warnings
 from collections.abc import Mapping
 from typing import Any
 
@@ -13,6 +12,7 @@ from .._language.syntax import Call, Node
 from .._language.values import Verbatim, read_value, write_call
 from ..plugin import EstimatorLearner, Kind
 from ..plugin._limits import NESTED_LEARNERS
+from ..plugin._warnings import recording
 from .names import Names
 from .parameters import Given, by_name, check_name
 from .registry import Entry, Registry
@@ -96,7 +96,7 @@ def _refusal(estimator: Any, parameter: str) -> str | None:
     owner = estimator.get_params()[path] if path else estimator
     if not type(owner).__module__.startswith("sklearn."):
         return None
-    with warnings.catch_warnings(action="ignore"):
+    with recording():
         try:
             clone(owner).fit(None, None)
         except Exception as error:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import time
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +14,7 @@ from .._language.errors import did_you_mean
 from .._model.inputs import Rows
 from .._model.reduction import Reduction
 from .._plan.registry import installed
+from ..plugin._warnings import recording
 from .cross_validation import Trial, run_trial
 
 
@@ -26,12 +26,12 @@ class Scored(NamedTuple):
 
 def score_trial(scoring: Any, *arguments: Any) -> Scored:
     """`arguments` are those of `run_trial`."""
-    with warnings.catch_warnings(record=True, action="always") as caught:
+    with recording() as caught:
         trial = run_trial(*arguments, measure=functools.partial(_measure, scoring))  # type: ignore[misc]
     [(metric, value)] = trial.metrics.items()
     if not np.isfinite(value):
         raise ValueError(f"its {metric} is {value}")
-    return Scored(trial, metric, tuple(str(each.message).strip().partition("\n")[0] for each in caught or ()))
+    return Scored(trial, metric, tuple(message.strip().partition("\n")[0] for _, message in caught))
 
 
 def score_in_child(seconds: float, *arguments: Any) -> Scored:
