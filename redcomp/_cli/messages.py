@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import os
 import re
+import signal
 import sys
 import warnings
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from itertools import pairwise
 from typing import Any
 
 MISTAKE = 2
+_CLOSED_PIPE = 141  # what a shell reports for SIGPIPE
 _UNQUOTED = (
     "hint: the pipeline ends in '-'. Unquoted, the shell reads '->' as a redirection and writes a file "
     "named after the next step. Quote the pipeline: 'multiclass -> binary(svm)'"
@@ -21,7 +24,7 @@ _UNQUOTED = (
 def reporting(arguments: Sequence[str]) -> Iterator[None]:
     """Show warnings as notes, and a user's mistake as one message with exit status 2."""
     try:
-        with _warnings_as_notes():
+        with _warnings_as_notes(), _stopping_quietly():
             yield
     except SystemExit as stop:
         if stop.code == MISTAKE:
@@ -33,6 +36,26 @@ def reporting(arguments: Sequence[str]) -> Iterator[None]:
         print(f"error: {_describe(error)}", file=sys.stderr)
         _hint(arguments, innocent=("-", "--"))  # the arguments fitted, so a lone - was standard input
         raise SystemExit(MISTAKE) from None
+
+
+@contextmanager
+def _stopping_quietly() -> Iterator[None]:
+    """SIGTERM unwinds as Ctrl-C does, and a closed standard output does not look like a failed audit."""
+    if sys.stdout is None:  # closed from the start
+        sys.stdout = open(os.devnull, "w", encoding="utf-8")  # noqa: SIM115
+    try:
+        with ExitStack() as stack:
+            stack.callback(sys.stdout.flush)
+            with suppress(ValueError):  # only the main thread may handle signals
+                before = signal.signal(signal.SIGTERM, signal.default_int_handler)
+                stack.callback(signal.signal, signal.SIGTERM, before)
+            yield
+    except (BrokenPipeError, SystemExit) as stop:
+        # Typer and Rich answer a broken pipe with status 1.
+        if not isinstance(stop, BrokenPipeError) and not isinstance(stop.__context__, BrokenPipeError):
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # Python flushes once more as it ends
+        raise SystemExit(_CLOSED_PIPE) from None
 
 
 def _describe(error: Exception) -> str:

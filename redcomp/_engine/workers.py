@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import functools
 import itertools
+import os
 import sys
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from contextvars import ContextVar, copy_context
@@ -19,6 +22,7 @@ from sklearn import config_context, get_config
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
 
+from .._plan.registry import installed
 from ..plugin._warnings import shared_filters
 
 if TYPE_CHECKING:
@@ -85,8 +89,26 @@ class Workers:
         if self._parallel is None:
             # Not every backend can stream results, and only the progress bar needs that.
             return_as = "generator" if self._stream else "list"
-            self._parallel = self._exit.enter_context(Parallel(self._n_jobs, return_as=return_as))
+            self._parallel = self._exit.enter_context(processes(self._n_jobs, return_as=return_as))
         return self._parallel
+
+
+def processes(n_jobs: int | None, **options: Any) -> Any:
+    """joblib's workers, which end with this process even if it is killed."""
+    return Parallel(n_jobs, initializer=_start_worker, initargs=(os.getpid(),), **options)
+
+
+def _start_worker(owner: int) -> None:
+    # An orphan's parent is 1. Otherwise it is the owner, or a fork server that ends with the owner.
+    parent = owner if os.getppid() == 1 else os.getppid()
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+    installed()  # so that no task's time includes the plugins' imports
 
 
 class _Packed(NamedTuple):

@@ -7,13 +7,13 @@ import time
 from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed
 from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.utils.parallel import delayed
 
+from .._engine.workers import processes
 from .._language.errors import did_you_mean
 from .._model.inputs import Rows
 from .._model.reduction import Reduction
-from .._plan.registry import installed
 from ..plugin._warnings import recording
 from .cross_validation import Trial, run_trial
 
@@ -49,11 +49,7 @@ def start_child() -> float:
 
 def _children(timeout: float | None) -> Any:
     # With one job, joblib would stay in this process.
-    return Parallel(2, backend="loky", timeout=timeout, initializer=_load_plugins)
-
-
-def _load_plugins() -> None:
-    installed()
+    return processes(2, backend="loky", timeout=timeout)
 
 
 def _measure(scoring: Any, model: Reduction, test: Rows) -> dict[str, float]:
