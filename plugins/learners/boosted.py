@@ -28,8 +28,7 @@ class XgBoost(Learner):
 
     name = "xgboost"
     aliases = ("xgb",)
-    estimators = dict.fromkeys(["binary"], "xgboost.sklearn.XGBClassifier") | {
-        "multiclass": f"{__package__}._xgboost.XGBClassifier",
-        "regression": "xgboost.sklearn.XGBRegressor",
+    estimators = dict.fromkeys(["binary", "multiclass"], "xgboost.sklearn.XGBClassifier") | {
+        "regression": "xgboost.sklearn.XGBRegressor"
     }
-    trusted = ("xgboost.core.Booster",)
+    trusted = ("xgboost.core.Booster", f"{__package__}._xgboost.XGBClassifier")

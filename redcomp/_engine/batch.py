@@ -7,8 +7,13 @@ import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
+import numpy as np
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+
 from .._plan.steps import LearnerStep
 from ..plugin import Block, Features, LeafData
+from ..plugin._features import count_rows, take_rows
 from ..plugin._warnings import Caught, recording
 from .blocks import EstimatorBlock, FittedEstimator, blame
 from .ordinary import EstimatorFitter, Job
@@ -18,6 +23,7 @@ from .workers import Workers
 
 Result = TypeVar("Result")
 
+_HUGE = 1e6
 _TASKS_PER_WORKER = 8  # enough to even out leaves of unequal size
 _SMALL_CELLS = 2**20  # rows times columns over all leaves: fused, less work than starting a process
 
@@ -75,6 +81,8 @@ class LeafBatch:
     def _fit_members(self, which: Sequence[int]) -> list[FittedEstimator]:
         if not which:
             return []
+        if self._step.is_linear and getattr(self.estimator, "max_iter", None):
+            self._log.record(self._jobs[which[0]].place, _scale_warnings(self.X))
         count = self._workers.count
         is_serial = count == 1 and not self._workers.are_remote
         size = 1 if is_serial else math.ceil(len(which) / (count * _TASKS_PER_WORKER))
@@ -102,6 +110,22 @@ class LeafBatch:
         before = len(self._finished)
         self._finished.update(which)
         self._progress.advance(len(self._finished) - before)
+
+
+def _scale_warnings(X: Any) -> Caught:
+    """Beside a huge column, an iterative solver stops at once and reports that it has converged."""
+    try:
+        sample = take_rows(X, np.arange(0, count_rows(X), 1 + count_rows(X) // 256))
+        sample = sparse.coo_array(sample if sparse.issparse(sample) else np.asarray(sample, dtype=np.float64))
+        largest = np.abs(sample.data).argmax()
+    except (TypeError, ValueError):  # the learner will say what is wrong
+        return []
+    value, column = sample.data[largest], int(sample.coords[-1][largest])
+    name = repr(X.columns[column]) if hasattr(X, "columns") else column
+    message = (
+        f"column {name} reaches {value:.2g}, a scale at which the solver may learn nothing; standardise it"
+    )
+    return [(ConvergenceWarning, message)] if _HUGE <= abs(value) < math.inf else []
 
 
 def _run_on_view(

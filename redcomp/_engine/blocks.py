@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import copy
+import functools
+import re
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from ..plugin import Array, Block, Features, Kind, Prediction, Want
 
@@ -26,11 +30,57 @@ def blame(place: str) -> Iterator[None]:
 
 
 class FittedEstimator(NamedTuple):
+    """The fields are keys in model files, and older files lack the last two."""
+
     estimator: Any
     n_classes: int
     place: str
     kernel_columns: Array | None
     """For a precomputed matrix: the columns that stand for the rows that it was trained on."""
+    sparse_as: str | None = None
+    """What sparse rows must become for it: "dense" or "csr_matrix"."""
+    classes: Array | None = None
+    """The classes that its labels 0, 1, ... stand for, if it had to be given those."""
+
+    @property
+    def model(self) -> Any:
+        return self.estimator if self.classes is None else _Relabelled(self.estimator, self.classes)
+
+    def call(self, method: Callable[[Any], Any], X: Any) -> Any:
+        """`method(X)`, with X in the estimator's form. Leaves share X, so one that writes gets a copy."""
+        if self.kernel_columns is not None:
+            X = X.iloc[:, self.kernel_columns] if hasattr(X, "iloc") else X[:, self.kernel_columns]
+        if self.sparse_as and sparse.issparse(X):
+            X = X.toarray() if self.sparse_as == "dense" else sparse.csr_matrix(X)
+        try:
+            return method(_read_only(X))
+        except ValueError as error:
+            if not re.search("read-?only|write?able", str(error)):
+                raise
+        return method(copy.deepcopy(X))
+
+
+class _Relabelled(NamedTuple):
+    estimator: Any
+    classes_: Array
+
+    def predict(self, X: Any) -> Array:
+        return self.classes_.take(np.ravel(self.estimator.predict(X)).astype(np.intp))
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.estimator, name)
+
+
+def _read_only(X: Any) -> Any:
+    if isinstance(X, np.ndarray):
+        X = X.view()
+        X.flags.writeable = False
+    elif sparse.issparse(X) and X.format == "csr":
+        X = copy.copy(X)
+        X.data, X.indices, X.indptr = map(_read_only, (X.data, X.indices, X.indptr))
+    elif hasattr(X, "iloc") or sparse.issparse(X):  # scikit-learn unlocks a frame's read-only arrays
+        X = X.copy()
+    return X
 
 
 class EstimatorBlock(Block):
@@ -43,17 +93,18 @@ class EstimatorBlock(Block):
     def answer(self, features: Features, which: Array, want: Want) -> Prediction:
         X, columns = features.matrix(), []
         for index in which:
-            estimator, n_classes, place, kernel_columns = self.members[index]
-            with blame(place):
-                columns.append(
-                    self.kind.ask_estimator(estimator, take_columns(X, kernel_columns), want, n_classes)
-                )
+            member = self.members[index]
+            with blame(member.place):
+                columns.append(member.call(functools.partial(self._ask, member, want), X))
         # Averaging in single precision would round enough to break a bound that is tight.
         dtype = np.float64 if columns[0].dtype.kind == "f" else None
         return Prediction(**{want: np.stack(columns, axis=1, dtype=dtype)})
 
+    def _ask(self, member: FittedEstimator, want: Want, X: Any) -> Array:
+        return self.kind.ask_estimator(member.model, X, want, member.n_classes)
+
     def to_estimators(self, unfitted: Any) -> list[Any]:
-        return [member.estimator for member in self.members]
+        return [member.model for member in self.members]
 
 
 class ConstantBlock(Block):
@@ -80,9 +131,3 @@ class ConstantBlock(Block):
             return DummyClassifier().fit([[0]], answer.astype(np.intp))
 
         return [dummy(member.labels) for member in self.members]
-
-
-def take_columns(X: Any, columns: Array | None) -> Any:
-    if columns is None:
-        return X
-    return X.iloc[:, columns] if hasattr(X, "iloc") else X[:, columns]

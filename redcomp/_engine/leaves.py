@@ -15,7 +15,7 @@ from .._plan.checks import weight_mend
 from .._plan.introspection import weight_arguments
 from .._plan.registry import installed
 from .._plan.steps import LearnerStep, Step
-from ..plugin import Array, Problem
+from ..plugin import Array, Learner, Problem
 from .batch import LeafBatch
 from .blocks import ConstantBlock
 from .fitted import Leaf
@@ -61,7 +61,12 @@ class LeafFitter:
         weight = learner_weights(problem)
         if weight is not None and not weight.all():
             problem, weight = problem.derive(rows=weight > 0), weight[weight > 0]
-        if problem.n_rows < max(1, self._min_rows(step)) or step.kind.is_settled(problem):
+        if not problem.n_rows or step.kind.is_settled(problem):
+            return self.add_constant(step, problem)
+        if problem.n_rows < (fewest := self._min_rows(step)):
+            if type(step.learner).min_rows is Learner.min_rows:  # it is a guess, from a parameter's name
+                message = f"a leaf with fewer rows than n_neighbors={fewest} gives one answer for every row"
+                self._warnings.record(place, [(UserWarning, message)])
             return self.add_constant(step, problem)
         if step.learner.needs_variation and _are_all_equal(problem.X):
             return self.add_constant(step, problem)

@@ -3,15 +3,28 @@
 from __future__ import annotations
 
 import copy
+import math
+import threading
+from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from sklearn import config_context
 
-from .._plan.introspection import input_tags, parameters_named, weight_arguments
+from .._plan.introspection import (
+    input_tags,
+    parameters_named,
+    parts_of_type,
+    shares_a_generator,
+    weight_arguments,
+)
 from ..plugin import Array, Features, Kind
 from ..plugin._warnings import Caught, recording
-from .blocks import FittedEstimator, blame, take_columns
+from .blocks import FittedEstimator, blame
+
+_MOST_DENSE_CELLS = 2**25
+_generator_lock = threading.RLock()
 
 
 class Job(NamedTuple):
@@ -36,6 +49,14 @@ class EstimatorFitter:
             key for key, seed in parameters_named(estimator, "random_state").items() if seed is None
         ]
         self._pairwise = input_tags(estimator).pairwise
+        self._needs_lock = shares_a_generator(estimator)
+        # XGBoost takes an absent entry for a gap, and LightGBM warns about SciPy's sparse arrays.
+        xgboost = parts_of_type(estimator, "xgboost", "XGBModel")
+        self._gap_keys = [
+            f"{prefix}missing" for prefix, part in xgboost.items() if np.isnan(part.missing or 0)
+        ]
+        lightgbm = parts_of_type(estimator, "lightgbm", "LGBMModel")
+        self._sparse_as = "dense" if xgboost else "csr_matrix" if lightgbm else None
 
     def fit_all(self, source: Any, jobs: list[Job]) -> list[tuple[FittedEstimator, Caught]]:
         # Weights are addressed to each step by name, whether or not the caller routes metadata.
@@ -43,13 +64,28 @@ class EstimatorFitter:
             return [self._fit(source, job) for job in jobs]
 
     def _fit(self, source: Any, job: Job) -> tuple[FittedEstimator, Caught]:
-        estimator = copy.deepcopy(self._estimator)
-        if self._seed_keys:
-            estimator.set_params(**dict.fromkeys(self._seed_keys, job.seed % np.iinfo(np.int32).max))
+        X, y = Features(source, job.rows, job.columns).matrix(), self._kind.estimator_targets(job.y)
+        with blame(job.place), _generator_lock if self._needs_lock else nullcontext():
+            try:
+                return self._fit_clone(X, y, job, None)
+            except ValueError:
+                # Some classifiers take only the labels 0 to k-1, with none missing.
+                is_numbered = job.n_classes > 2 and isinstance(y, np.ndarray) and y.dtype.kind == "i"
+                if not is_numbered or y.ndim != 1 or len(classes := np.unique(y)) > y.max():
+                    raise
+            return self._fit_clone(X, np.searchsorted(classes, y), job, classes)
+
+    def _fit_clone(self, X: Any, y: Any, job: Job, classes: Array | None) -> tuple[FittedEstimator, Caught]:
+        estimator, sparse_as = copy.deepcopy(self._estimator), self._sparse_as
+        params = dict.fromkeys(self._seed_keys, job.seed % np.iinfo(np.int32).max)
+        if sparse_as == "dense" and sparse.issparse(X) and math.prod(X.shape) > _MOST_DENSE_CELLS:
+            # Too large to fill in, so every zero becomes a gap, be it stored or absent.
+            params, sparse_as = params | dict.fromkeys(self._gap_keys, 0), None
+        if params:
+            estimator.set_params(**params)
         kernel_columns = job.rows if self._pairwise else None
+        member = FittedEstimator(estimator, job.n_classes, job.place, kernel_columns, sparse_as, classes)
         weights = {} if job.weight is None else {key: job.weight.copy() for key in self._weight_keys}
-        X = take_columns(Features(source, job.rows, job.columns).matrix(), kernel_columns)
-        y = self._kind.estimator_targets(job.y)
-        with blame(job.place), recording() as caught:
-            estimator.fit(X, y, **weights)
-        return FittedEstimator(estimator, job.n_classes, job.place, kernel_columns), caught
+        with recording() as caught:
+            member.call(lambda rows: estimator.fit(rows, y, **weights), X)
+        return member, caught

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 from collections.abc import Mapping
 from typing import Any
 
@@ -29,6 +30,24 @@ def weight_arguments(estimator: Any) -> tuple[str, ...]:
 def parameters_named(estimator: Any, name: str) -> dict[str, Any]:
     """Every parameter of that name, nested estimators' included, by its `set_params` key."""
     return {key: value for key, value in estimator.get_params().items() if key.rpartition("__")[2] == name}
+
+
+def parts_of_type(estimator: Any, module: str, *names: str) -> dict[str, Any]:
+    """The estimator and those nested in it that are of these classes, by their prefix in `set_params`."""
+    types = tuple(getattr(sys.modules.get(module), name, ()) for name in names)  # it imports nothing
+    parts = {"": estimator} | {f"{key}__": value for key, value in estimator.get_params().items()}
+    return {prefix: part for prefix, part in parts.items() if isinstance(part, types)}
+
+
+def shares_a_generator(estimator: Any) -> bool:
+    """liblinear and libsvm each keep one random generator for the whole process."""
+    logistic = parts_of_type(estimator, "sklearn.linear_model", "LogisticRegression", "LogisticRegressionCV")
+    kernel = parts_of_type(estimator, "sklearn.svm", "SVC", "NuSVC")
+    return (
+        bool(parts_of_type(estimator, "sklearn.svm", "LinearSVC", "LinearSVR"))
+        or any(part.solver == "liblinear" for part in logistic.values())
+        or any(getattr(part, "probability", None) is True for part in kernel.values())
+    )
 
 
 def class_weight_tables(estimator: Any) -> dict[str, Mapping[Any, float]]:
