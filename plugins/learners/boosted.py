@@ -1,8 +1,19 @@
 """Gradient-boosting libraries, which redcomp does not install."""
 
+import contextlib
+import difflib
+import functools
+import io
+import re
+import threading
+from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
+
 from redcomp.plugin import Kind, Learner
+
+_stdout_lock = threading.Lock()
 
 
 class LightGbm(Learner):
@@ -19,8 +30,32 @@ class LightGbm(Learner):
         # Otherwise every leaf prints a log, and takes every core even inside a worker.
         return super().build(kind).set_params(verbose=-1, n_jobs=0)
 
+    def translate(self, estimator: Any, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """LightGBM takes any name, and only its log, which `build` turns off, says that it knows none such."""
+        known = estimator.get_params()
+        for name in arguments:
+            if name not in known and (others := _names_unless_known(name)):
+                [nearest] = difflib.get_close_matches(name, [*known, *others], n=1, cutoff=0)
+                raise ValueError(f"has no parameter {name!r}; did you mean {nearest!r}?")
+        return {}
+
     def min_rows(self, estimator: Any) -> int:
         return 2
+
+
+@functools.cache
+def _names_unless_known(name: str) -> list[str]:
+    """LightGBM's main parameters, or none if it knows the name. It has no public list of their aliases."""
+    import lightgbm
+
+    with _stdout_lock, contextlib.redirect_stdout(io.StringIO()) as log:
+        # An empty value counts as none, but the name is checked.
+        params: dict[str, Any] = {name: "", "verbosity": 0}
+        booster = lightgbm.Booster(
+            params, lightgbm.Dataset(np.eye(2), [0, 1], params={"verbosity": -1}).construct()
+        )
+    is_unknown = f"Unknown parameter: {name}" in log.getvalue()
+    return re.findall(r"^\[(\w+): ", booster.model_to_string(), re.MULTILINE) if is_unknown else []
 
 
 class XgBoost(Learner):

@@ -1,10 +1,16 @@
 """Linear learners."""
 
+import math
+from collections.abc import Mapping
+from numbers import Real
 from typing import Any
 
 from redcomp.plugin import Batch, Block, Kind, Learner, State
 
 from ._quantile import single_quantile
+
+_L1_RATIOS = {"l2": 0.0, "l1": 1.0, "none": 0.0, None: 0.0}
+_UNSET = "deprecated"  # scikit-learn's default for a parameter that is on its way out
 
 
 class _Linear(Learner):
@@ -29,6 +35,33 @@ class Logistic(_Linear):
     name = "logistic"
     aliases = ("logistic_regression", "logreg", "softmax")
     estimators = dict.fromkeys(["binary", "multiclass"], "sklearn.linear_model.LogisticRegression")
+
+    def translate(self, estimator: Any, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """scikit-learn 1.8 replaced `penalty` by `l1_ratio`; 1.10 replaced `C` by `alpha`, and liblinear."""
+        known, old = estimator.get_params(), {"C", "penalty", "n_jobs"} & arguments.keys()
+        taken, new = {name: arguments[name] for name in old}, {}
+        penalty, C = arguments.get("penalty", _UNSET), arguments.get("C", _UNSET)
+        if C != _UNSET and not (isinstance(C, Real) and float(C) > 0):
+            raise ValueError(f"takes a C that must be a float above 0, not {C!r}")
+        if C != _UNSET and not math.isclose(arguments.get("alpha", 1 / C), 1 / C):
+            raise ValueError("takes C or alpha, which is 1/C, but not both")
+        if penalty not in (*_L1_RATIOS, "elasticnet", _UNSET):
+            raise ValueError(f"takes the penalty l2, l1, elasticnet or none, not {penalty!r}")
+        if penalty != _UNSET and "penalty" in known:
+            new["penalty"] = _UNSET
+        if penalty in _L1_RATIOS or arguments.get("l1_ratio", 0) is None:
+            taken["l1_ratio"] = new["l1_ratio"] = _L1_RATIOS.get(penalty, 0.0)
+        if (strength := math.inf if penalty in (None, "none") else C) != _UNSET:
+            new |= {"C": _UNSET, "alpha": 1 / strength} if "alpha" in known else {"C": strength}
+        # Only liblinear penalises the intercept, so it is kept for as long as it exists. `dual` goes with it.
+        for name in {"dual", "intercept_scaling"} & arguments.keys() if "alpha" in known else ():
+            taken[name] = new[name] = arguments[name]
+        if arguments.get("solver") == "liblinear":
+            taken["solver"], new["solver"] = "liblinear", "liblinear" if "dual" in known else "auto"
+        estimator.set_params(**{name: value for name, value in new.items() if name in known})
+        if known.get("C", _UNSET) == _UNSET and "alpha" not in arguments:
+            taken.setdefault("C", 1 / known["alpha"] if known["alpha"] else math.inf)
+        return taken
 
 
 class LinearSvm(_Linear):

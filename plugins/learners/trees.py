@@ -1,5 +1,6 @@
 """Trees and their ensembles."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from redcomp.plugin import Kind, Learner
@@ -7,7 +8,16 @@ from redcomp.plugin import Kind, Learner
 from ._quantile import single_quantile
 
 
-class Tree(Learner):
+class _Trees(Learner):
+    def translate(self, estimator: Any, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """scikit-learn 1.9 dropped friedman_mse, which chose the splits that squared_error does."""
+        if arguments.get("criterion") != "friedman_mse" or "Regressor" not in type(estimator).__name__:
+            return {}
+        estimator.set_params(criterion="squared_error")
+        return {"criterion": "friedman_mse"}
+
+
+class Tree(_Trees):
     """A decision tree."""
 
     name = "tree"
@@ -27,7 +37,7 @@ class Id3(Learner):
         return super().build(kind).set_params(criterion="entropy")
 
 
-class Forest(Learner):
+class Forest(_Trees):
     """A random forest; for oneclass, an isolation forest."""
 
     name = "forest"

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import math
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
@@ -94,8 +95,13 @@ class LeafBatch:
             self._finish(part)
             for member, caught in outcome:
                 members.append(member)
-                self._log.record(member.place, caught)
+                self._log.record(member.place, [w for w in caught if not self._is_translated(*w)])
         return members
+
+    def _is_translated(self, category: type[Warning], message: str) -> bool:
+        return category is FutureWarning and not self._step.translated.keys().isdisjoint(
+            re.split(r"\W", message)
+        )
 
     def _run(
         self, function: Callable[[Any, Any], Result], tasks: Sequence[Any], *, small: bool = False

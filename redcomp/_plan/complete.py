@@ -130,7 +130,7 @@ class Completion:
         # Its arguments matter: an ensemble takes weights only if its members do.
         kind = self._kind if self._kind in kinds else kinds[0]
         try:
-            estimator, _ = build_estimator(self._names, learner.entry, learner.call, kind.item(), {})
+            estimator, *_ = build_estimator(self._names, learner.entry, learner.call, kind.item(), {})
         except Fault:  # they may suit the kind that it ends up with, and are checked there
             estimator = default_estimator(learner.entry, kind.item(), learner.call.span)
         return bool(weight_arguments(estimator))

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Any
 
 from .._language.errors import Fault, Span
@@ -20,8 +21,8 @@ from .registry import Entry, Registry
 
 def build_estimator(
     names: Names, entry: Entry, call: Call, kind: Kind, overrides: Mapping[str, Given], depth: int = 0
-) -> tuple[Any, dict[str, Any]]:
-    """The estimator, and its arguments as the canonical text shows them."""
+) -> tuple[Any, dict[str, Any], dict[str, Any]]:
+    """The estimator, its arguments as the canonical text shows them, and what `translate` returned."""
     from sklearn.base import clone
 
     given, shown = {}, {}
@@ -30,20 +31,41 @@ def build_estimator(
         given[name] = Given(value, argument.span)
     for name, (value, _) in overrides.items():
         given[name], shown[name] = Given(clone(value, safe=False), None), value
-    estimator = default_estimator(entry, kind, call.span)
+    estimator, translated = default_estimator(entry, kind, call.span), {}
+    if names.checked and family_of(names.registry, entry, estimator, kind) is not entry:
+        _check_value(estimator, "", call.span)  # a fused fit may never call the estimator's own checks
     # A nested estimator must be in place before its own parameters are set.
-    for name, (value, span) in sorted(given.items(), key=lambda item: item[0].count("__")):
-        if not names.checked and name not in estimator.get_params():
-            continue
-        if not inspect.getfullargspec(type(estimator).__init__).varkw:  # with **kwargs, any name may do
-            check_name(entry.name, name, estimator.get_params(), span)
-        try:
-            estimator.set_params(**{name: value})
-        except (AttributeError, TypeError, ValueError) as error:
-            raise Fault(f"{entry.name} cannot take this {name}: {error}", span) from None
-        if names.checked and (refusal := _refusal(estimator, name)):
-            raise Fault(refusal, span)
-    return estimator, dict(sorted(shown.items()))
+    for prefix in sorted({"", *map(_prefix, given)}, key=lambda prefix: (prefix.count("__"), prefix)):
+        own = {name: argument for name, argument in given.items() if _prefix(name) == prefix}
+        owner = estimator.get_params().get(prefix[:-2]) if prefix else estimator
+        if not prefix or isinstance(entry.item, EstimatorLearner):
+            learner = family_of(names.registry, entry, owner, kind).item
+            values = {name.removeprefix(prefix): argument.value for name, argument in own.items()}
+            with _refusing(names, f"{entry.name} ", call.span):
+                translated |= {prefix + name: v for name, v in learner.translate(owner, values).items()}
+        for name, (value, span) in own.items():
+            if name in translated:
+                continue
+            if names.checked and not inspect.getfullargspec(type(estimator).__init__).varkw:
+                check_name(entry.name, name, estimator.get_params() | translated, span)
+            with _refusing(names, f"{entry.name} cannot take this {name}: ", span):
+                estimator.set_params(**{name: value})
+            if names.checked:
+                _check_value(owner, repr(name.removeprefix(prefix)), span)
+    return estimator, dict(sorted(shown.items())), translated
+
+
+def _prefix(name: str) -> str:
+    return "".join(name.rpartition("__")[:2])
+
+
+@contextmanager
+def _refusing(names: Names, opening: str, span: Span | None) -> Iterator[None]:
+    try:
+        yield
+    except (AttributeError, TypeError, ValueError) as error:
+        if names.checked:
+            raise Fault(f"{opening}{error}", span) from None
 
 
 def family_of(registry: Registry, entry: Entry, estimator: Any, kind: Kind) -> Entry:
@@ -76,7 +98,7 @@ def _read(names: Names, parameter: str, node: Node, kind: Kind, depth: int) -> t
         entry = names.entry(call)
         if entry.role != "learner" or not entry.item.solves(type(kind)):
             raise Fault(f"a value or a learner for {kind.name} belongs here", call.span)
-        estimator, shown = build_estimator(names, entry, call, kind, {}, depth + 1)
+        estimator, shown, _ = build_estimator(names, entry, call, kind, {}, depth + 1)
         name = names.spelling(entry)
         return estimator, Verbatim(write_call(name, shown) if shown else f"{name}()")
 
@@ -85,21 +107,18 @@ def _read(names: Names, parameter: str, node: Node, kind: Kind, depth: int) -> t
     return read_value(node, lambda call: build(call)[0]), read_value(node, lambda call: build(call)[1])
 
 
-def _refusal(estimator: Any, parameter: str) -> str | None:
-    """scikit-learn's complaint about a parameter's value, if it has one.
+def _check_value(estimator: Any, quoted_name: str, span: Span | None) -> None:
+    """Raise scikit-learn's complaint about that parameter, or any if no name is given.
 
     Its only public check is `fit`, which looks at the parameters before the data: so give it no data.
+    Another library's `fit` might do anything, and its estimators check their values as leaves.
     """
     from sklearn.base import clone
 
-    path, _, name = parameter.rpartition("__")
-    owner = estimator.get_params()[path] if path else estimator
-    if not type(owner).__module__.startswith("sklearn."):
-        return None
-    with recording():
+    if type(estimator).__module__.startswith("sklearn."):
         try:
-            clone(owner).fit(None, None)
+            with recording():
+                clone(estimator).fit(None, None)
         except Exception as error:
-            if type(error).__name__ == "InvalidParameterError" and f"{name!r} parameter" in str(error):
-                return str(error)
-    return None
+            if type(error).__name__ == "InvalidParameterError" and f"{quoted_name} parameter" in str(error):
+                raise Fault(str(error), span) from None

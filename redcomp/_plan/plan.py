@@ -53,17 +53,22 @@ class Plan:
 
 def step_parameters(plan: Plan) -> dict[str, Any]:
     """Every `step__name` with its value. A key for several steps is left out where they disagree."""
-    owners: list[tuple[str, str, Any]] = [(plan.top.kind_name, plan.top.kind_name, plan.kind)]
-    owners += [(s.id, s.name, s.stage if isinstance(s, StageStep) else s.estimator) for s in plan.steps]
+    owners = [(plan.top.kind_name, plan.top.kind_name, _values(plan.kind))]
+    for step in plan.steps:
+        owners.append((step.id, step.name, _values(step.stage if isinstance(step, StageStep) else step)))
     parameters: dict[str, Any] = {}
-    for step_id, name, owner in owners:
-        is_estimator = hasattr(owner, "get_params")
-        values = owner.get_params() if is_estimator else {f: getattr(owner, f) for f in value_fields(owner)}
+    for step_id, name, values in owners:
         for key, value in values.items():
             parameters[f"{step_id}__{key}"] = value
             if step_id != name and not same_value(parameters.get(f"{name}__{key}", value), value):
                 del parameters[f"{name}__{key}"]
     return parameters
+
+
+def _values(owner: Any) -> dict[str, Any]:
+    if isinstance(owner, LearnerStep):
+        return {**owner.estimator.get_params(), **owner.translated}
+    return {name: getattr(owner, name) for name in value_fields(owner)}
 
 
 def same_value(a: Any, b: Any) -> bool:

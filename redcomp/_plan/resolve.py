@@ -40,9 +40,8 @@ def resolve(
     try:
         if not isinstance(text, str):
             raise Fault(f"a pipeline is text such as 'ovo -> svm', not {text!r}", None)
-        return _Resolver(Names(registry or installed(), learners, checked=checked), params).plan(
-            parse_syntax(text)
-        )
+        names = Names(registry or installed(), learners, checked=checked)
+        return _Resolver(names, params).plan(parse_syntax(text))
     except Fault as fault:
         raise fault.in_text(text) from None
     except RecursionError:  # the limits on nesting were raised
@@ -169,16 +168,13 @@ class _Resolver:
     def _learner(self, learner: Written, incoming: _Incoming) -> LearnerStep:
         entry, call = learner
         step_id, overridden = self.overrides.next_step(entry)
-        estimator, shown = build_estimator(self.names, entry, call, incoming.kind, overridden)
+        estimator, shown, translated = build_estimator(self.names, entry, call, incoming.kind, overridden)
         try:
             offers = incoming.kind.estimator_offers(estimator)
         except ValueError as error:
             raise Fault(f"{entry.name}: {error}", call.span) from None
-        name, family = (
-            self.names.spelling(entry),
-            family_of(self.names.registry, entry, estimator, incoming.kind),
-        )
-        tags = input_tags(estimator)
+        family = family_of(self.names.registry, entry, estimator, incoming.kind)
+        name, tags = self.names.spelling(entry), input_tags(estimator)
         step = LearnerStep(
             **self._identity(step_id, name, family, incoming),
             call=write_call(name, shown),
@@ -186,6 +182,7 @@ class _Resolver:
             offers=offers,
             learner=family.item,
             estimator=estimator,
+            translated=translated,
             estimator_name=type(estimator).__name__,
             is_linear=is_linear(estimator),
             input_tags={

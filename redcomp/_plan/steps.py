@@ -6,7 +6,7 @@ import functools
 import inspect
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, TypeAlias
 
 import networkx as nx
@@ -54,6 +54,8 @@ class LearnerStep(_Step):
     estimator_name: str
     is_linear: bool
     input_tags: dict[str, bool]
+    translated: dict[str, Any] = field(default_factory=dict)
+    """What `Learner.translate` returned."""
 
     def text(self, kind_arguments: dict[str, Any] | None = None) -> str:
         return write_call(self.kind_name, kind_arguments or {}, self.call)

@@ -36,6 +36,14 @@ class Learner(Stateful):
         module, _, name = self.estimators[kind.name].rpartition(".")
         return getattr(import_module(module), name)()
 
+    def translate(self, estimator: Any, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """Set on the new estimator those of the pipeline's arguments that its library has renamed or dropped.
+
+        Return them, with the defaults of any that `get_params` should still show. The rest are set
+        afterwards. The library's FutureWarnings about them are hidden. A ValueError refuses the arguments.
+        """
+        return {}
+
     def min_rows(self, estimator: Any) -> int:
         """The fewest rows on which the estimator works. A smaller leaf becomes a constant."""
         counts = (v for k, v in estimator.get_params().items() if k.rpartition("__")[2] == "n_neighbors")
@@ -100,7 +108,7 @@ class Block:
 
 
 def is_linear(estimator: Any) -> bool:
-    """Whether an estimator's output is w·x + b, with w in `coef_` once it is fitted."""
+    """Whether an estimator is known to give w·x + b, with w in `coef_`. Others may be linear too."""
     modules = [cls.__module__ for cls in type(estimator).__mro__]
     if any(module.startswith("sklearn.svm") for module in modules):
         return bool(getattr(estimator, "kernel", "linear") == "linear")
