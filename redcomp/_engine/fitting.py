@@ -69,9 +69,10 @@ class TransformCall:
         raise NotImplementedError
 
     def repeat(self, problem: Problem, model: Fitted) -> Fitted:
-        """Give the latest model a second place among the children, as a stage asks by yielding it.
+        """Give the latest model a further place among the children, as a stage asks by yielding it.
 
         A replay can then fetch it with a problem of no rows, and use its answers to build the real one.
+        And training can try a model out with `keep=False` before it keeps it.
         """
         return self._hand_down(problem)
 
@@ -119,22 +120,18 @@ class _TrainingCall(TransformCall):
         self.children: list[Fitted] = []
         self.labels: list[str] = []
         self._leaves, self._seed, self._above = leaves, seed, above
-        self._count = 0
+        self._count, self._label = 0, ""
 
     def solve(self, step: Step, problem: Problem) -> Fitted:
         position, self._count = self._count, self._count + 1
-        label = _label(self.step, problem, position)
-        place = f"{self._above}{label} -> "
+        self._label = _label(self.step, problem, position)
+        place = f"{self._above}{self._label} -> "
         fitted = _fit(step, problem, self._leaves, child_seed(self._seed, position), place)
-        if problem.keep:
-            self.children.append(fitted)
-            self.labels.append(label)
-        return fitted
+        return self.repeat(problem, fitted) if problem.keep else fitted
 
     def repeat(self, problem: Problem, model: Fitted) -> Fitted:
-        if problem.keep:
-            self.children.append(model)
-            self.labels.append(self.labels[-1])
+        self.children.append(model)
+        self.labels.append(self._label)
         return model
 
     def before_answering(self) -> None:

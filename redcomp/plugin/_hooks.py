@@ -53,13 +53,14 @@ class StageHooks:
         its `Model`, and yielding `model.ask(...)` sends back the answers. Yielding an iterable of
         problems sends back `Models`, and one of questions a list. Yielding the model just received keeps
         it a second time, without refitting: that serves a replay that needs a model to build its own rows.
+        A model of a `keep=False` problem is then kept after all, so a stage can try it out first.
 
         Keep what prediction needs in `state`. An audit runs the hook again on test rows, with `replay`
         true and `state` as training left it. The hook must then hand down the same kept problems in the
         same order, without sampling and without any `keep=False` problem.
 
-        `linear` is true if every learner below is linear, so that a stage which builds features must
-        spell out their interactions.
+        `linear` is true if every learner below is known to be linear, so that a stage which builds features
+        must spell out their interactions. If it is false they may still be: test the model's answers.
         """
 
     @hookspec(firstresult=True)
