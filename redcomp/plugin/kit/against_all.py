@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal
 
@@ -21,11 +20,10 @@ from .. import (
     Stage,
     State,
     Want,
-    check_table_size,
     hookimpl,
 )
 from .coins import row_uniforms
-from .crossing import ask_each_class, crossed
+from .crossing import ask_each_class, train_crossed
 from .scores import normalise, one_hot, untilt
 
 _NEEDS: dict[str, Want] = {"score": "scores", "distance": "distances", "random": "labels"}
@@ -53,14 +51,12 @@ class AgainstAll(Stage):
         return None
 
     @hookimpl
-    def transform_data(self, problem: Problem, state: State, replay: bool, linear: bool) -> Iterator[Problem]:
-        k, costs = problem.n_classes, self.class_costs(problem.n_classes)
+    def transform_data(self, problem: Problem, state: State, replay: bool, linear: bool) -> Rounds:
+        costs = self.class_costs(problem.n_classes)
         if self.decode == "random" and not replay:
             state["seed"] = int(problem.rng.integers(2**63))
         if self.shared:
-            check_table_size("a row for each class", problem.n_rows, k, instead="leave out shared=true")
-            rows, classes = np.divmod(np.arange(problem.n_rows * k), k)
-            yield crossed(problem, rows, classes, linear, y=problem.y[rows] == classes, class_costs=costs)
+            yield from train_crossed(problem, state, replay, linear, class_costs=costs)
         else:
             for c, name in enumerate(problem.classes):
                 yield problem.derive(y=problem.y == c, class_costs=costs, name=f"{name} or not")
@@ -78,7 +74,7 @@ class AgainstAll(Stage):
         asked = want if want == "probabilities" else self.needs
 
         def from_shared_model() -> Rounds:
-            answers = yield from ask_each_class(models[0], problem, asked, linear)
+            answers = yield from ask_each_class(models[0], problem, state, asked, linear)
             return self._decoded(answers, asked, problem, state)
 
         if self.shared:
