@@ -7,7 +7,9 @@ from scipy import sparse
 from redcomp.plugin import (
     Array,
     Bound,
+    Features,
     Guarantee,
+    Model,
     Models,
     Prediction,
     Problem,
@@ -37,14 +39,22 @@ class Outliers(Stage):
     variants = ("per_row=3, margin=0",)
 
     @hookimpl
-    def transform_data(self, problem: Problem, state: State, replay: bool, linear: bool) -> Problem:
+    def transform_data(self, problem: Problem, state: State, replay: bool, linear: bool) -> Rounds:
         normal = np.flatnonzero(problem.y)
         X = _as_table(problem.X)[normal]
         if not replay:
             state.update(_describe(X), seed=int(problem.rng.integers(2**63)))
         rows = np.tile(normal, 1 + self.per_row)  # an artificial row weighs as much as its real one
         both = np.vstack([X, self._draw(len(X) * self.per_row, state)])
-        return problem.derive(rows=rows, X=_features(both, state, linear), y=np.arange(len(rows)) < len(X))
+        y, is_settled = np.arange(len(rows)) < len(X), linear or replay
+        model = yield problem.derive(rows=rows, X=_features(both, state, linear), y=y, keep=is_settled)
+        if not is_settled:
+            state["squares"] = yield from _is_monotone(model, both, state)
+            yield (
+                problem.derive(rows=rows, X=_features(both, state, linear), y=y)
+                if state["squares"]
+                else model
+            )
 
     @hookimpl
     def transform_prediction(self, models: Models, problem: Problem, state: State, linear: bool) -> Rounds:
@@ -71,8 +81,17 @@ def _describe(X: Array) -> State:
     return {"low": low, "high": high, "two_valued": two_valued, "missing": is_missing.mean(axis=0)}
 
 
+def _is_monotone(model: Model, X: Array, state: State) -> Rounds:
+    """Whether its score halfway between two rows lies between theirs, as any linear model's does."""
+    a, b = np.random.default_rng(state["seed"]).choice(X, (2, 200))
+    b = np.where(state["two_valued"] | np.isnan(a + b), a, b)
+    asked = Problem(Features(np.vstack([a, (a + b) / 2, b])))
+    first, middle, last = (yield model.ask(asked, "scores")).reshape(3, -1)
+    return bool(np.mean((middle - first) * (last - middle) > 0) > 0.9)
+
+
 def _features(X: Array, state: State, linear: bool) -> Array:
-    if not linear:
+    if not linear and not state.get("squares"):
         return X
     low, high = state["low"], state["high"]
     centred = (2 * X - low - high) / np.where(high > low, high - low, 1)
