@@ -31,6 +31,7 @@ from .stack import FittedStack
 
 # scikit-learn asks for tags and methods often. These plans are only read, never fitted.
 _resolve_cached = functools.lru_cache(maxsize=256)(resolve)
+_JOINT_TAGS = {"sparse": all, "allow_nan": all, "pairwise": any, "positive_only": any}
 
 
 def _offers(want: Want) -> Callable[[Reduction], bool]:
@@ -161,10 +162,8 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
     @property
     def named_estimators_(self) -> dict[str, Any]:
         plan: Plan = self.plan_
-        if (
-            plan.learners[0].estimator is None
-        ):  # a loaded model has no estimators to shape its fused leaves by
-            plan = resolve(str(plan), *self._settings_[1:])
+        if plan.learners[0].estimator is None:  # a loaded model has none to shape its fused leaves by
+            plan = resolve(str(plan), *self._settings_[1:], checked=False)
         return named_estimators(self.stack_.root, {step.id: step.estimator for step in plan.learners})
 
     @property
@@ -188,13 +187,11 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
             if key not in own:
                 raise ValueError(f"Invalid parameter {key!r}; use one of {', '.join(own)}, or step__name")
             setattr(self, key, value)
-        if for_steps:
-            current = self.get_params()
-            changed = {
-                k: v for k, v in for_steps.items() if k not in current or not same_value(current[k], v)
-            }
-            if changed:
-                self.params = {**(self.params or {}), **changed}
+        current = self.get_params() if for_steps else {}
+        if changed := {
+            k: v for k, v in for_steps.items() if k not in current or not same_value(current[k], v)
+        }:
+            self.params = {**(self.params or {}), **changed}
         return self
 
     def get_metadata_routing(self) -> Any:
@@ -213,12 +210,7 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
         tags = super().__sklearn_tags__()
         if plan := self._current_plan():
             plan.kind.update_tags(tags)
-            for name, joint in {
-                "sparse": all,
-                "allow_nan": all,
-                "pairwise": any,
-                "positive_only": any,
-            }.items():
+            for name, joint in _JOINT_TAGS.items():
                 setattr(tags.input_tags, name, joint(step.input_tags[name] for step in plan.learners))
         return tags
 
@@ -300,8 +292,6 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
 
     def _current_plan(self) -> Plan | None:
         """The fitted plan, unless the parameters have been set since."""
-        settings = zip(
-            vars(self).get("_settings_", ()), (self.pipeline, self.learners, self.params), strict=False
-        )
-        is_current = "_settings_" in vars(self) and all(same_value(then, now) for then, now in settings)
+        then, now = vars(self).get("_settings_"), (self.pipeline, self.learners, self.params)
+        is_current = then is not None and all(map(same_value, then, now))
         return self.stack_.plan if is_current else self._unfitted_plan()

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import Any, NamedTuple
 
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LogisticRegression, Ridge, RidgeClassifier
 from sklearn.svm import LinearSVC
 
 from .._numeric import differs_only_in
@@ -27,8 +27,8 @@ class Settings(NamedTuple):
 
 def settings_for(estimator: Any) -> Settings | None:
     """None if a parameter asks for something else than the solver does."""
-    read = {LogisticRegression: _logistic, LinearSVC: _linear_svm}.get(type(estimator), _ridge)
-    settings = read(estimator)
+    readers = {LogisticRegression: _logistic, LinearSVC: _linear_svm, Ridge: _ridge, RidgeClassifier: _ridge}
+    settings = readers[type(estimator)](estimator) if type(estimator) in readers else None
     return settings if settings and 0 < settings.strength < math.inf and settings.gap > 0 else None
 
 
