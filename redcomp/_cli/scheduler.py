@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_PATIENCE_SECONDS = 10
+_TIMEOUT_SECONDS = 10
 
 
 @contextmanager
@@ -21,14 +21,14 @@ def connected(address: str | None) -> Iterator[None]:
     from .._engine.workers import fitting_on
 
     try:
-        client = Client(address.strip(), timeout=_PATIENCE_SECONDS, set_as_default=False)
+        client = Client(address.strip(), timeout=_TIMEOUT_SECONDS, set_as_default=False)
     except OSError:
         raise ValueError(f"no Dask scheduler answers at {address}; start one with `dask scheduler`") from None
     except ValueError as error:
         raise ValueError(f"--scheduler takes an address such as tcp://HOST:8786 ({error})") from None
     with client, fitting_on(client):
         try:
-            client.wait_for_workers(1, timeout=_PATIENCE_SECONDS)
+            client.wait_for_workers(1, timeout=_TIMEOUT_SECONDS)
         except TimeoutError:
             raise ValueError(
                 f"the scheduler at {address} has no workers; start one with `dask worker {address}`"

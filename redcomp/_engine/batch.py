@@ -16,7 +16,7 @@ from .._plan.steps import LearnerStep
 from ..plugin import Block, Features, LeafData
 from ..plugin._features import count_rows, take_rows
 from ..plugin._warnings import Caught, recording
-from .blocks import EstimatorBlock, FittedEstimator, blame
+from .blocks import EstimatorBlock, FittedEstimator, error_context
 from .ordinary import EstimatorFitter, Job
 from .progress import ProgressBar
 from .warning_log import WarningLog
@@ -43,10 +43,8 @@ class LeafBatch:
     ) -> None:
         self._source, self._first = X, jobs[0]
         if len(jobs) == 1 and jobs[0].columns:  # with nothing to share, added columns can simply be part of X
-            X, jobs = (
-                Features(X, jobs[0].rows, jobs[0].columns).matrix(),
-                [jobs[0]._replace(rows=None, columns=())],
-            )
+            X = Features(X, jobs[0].rows, jobs[0].columns).matrix()
+            jobs = [jobs[0]._replace(rows=None, columns=())]
         self.estimator, self.kind, self.X = step.estimator, step.kind, X
         self.leaves: Sequence[LeafData] = [LeafData(job.rows, job.y, job.weight) for job in jobs]
         self._step, self._jobs = step, jobs
@@ -144,5 +142,5 @@ def _run_recorded(
     function: Callable[[Any, Sequence[LeafData]], Result], X: Any, task: tuple[list[LeafData], str]
 ) -> tuple[Result, Caught]:
     leaves, place = task
-    with blame(place), recording() as caught:
+    with error_context(place), recording() as caught:
         return function(X, leaves), caught

@@ -16,7 +16,7 @@ from ..plugin import Array, Block, Features, Kind, Prediction, Want
 
 
 @contextmanager
-def blame(place: str) -> Iterator[None]:
+def error_context(place: str) -> Iterator[None]:
     """Name the sub-problem in a learner's error. The type stays, since callers catch by it."""
     try:
         yield
@@ -94,7 +94,7 @@ class EstimatorBlock(Block):
         X, columns = features.matrix(), []
         for index in which:
             member = self.members[index]
-            with blame(member.place):
+            with error_context(member.place):
                 columns.append(member.call(functools.partial(self._ask, member, want), X))
         # Averaging in single precision would round enough to break a bound that is tight.
         dtype = np.float64 if columns[0].dtype.kind == "f" else None

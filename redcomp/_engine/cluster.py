@@ -54,13 +54,13 @@ class Cluster:
             name = _unique("X")
             self._held[id(X)] = name, X
             try:
-                self._client.register_plugin(_Holder(X), name=name)
+                self._client.register_plugin(_DataPlugin(X), name=name)
             except OSError:  # a worker died as X was on its way, and the others may not have it yet
-                self._client.register_plugin(_Holder(X), name=name)
+                self._client.register_plugin(_DataPlugin(X), name=name)
         return self._held[id(X)][0]
 
 
-class _Holder(WorkerPlugin):  # type: ignore[misc]
+class _DataPlugin(WorkerPlugin):  # type: ignore[misc]
     """The scheduler hands a plugin to every worker once, and to each that joins or restarts."""
 
     def __init__(self, X: Any) -> None:

@@ -34,7 +34,7 @@ def _fit(step: Step, problem: Problem, leaves: LeafFitter, seed: int, above: str
         return leaves.add(step, problem, seed, above + step.name)
     if not problem.n_rows or (problem.cost is not None and not problem.cost.any()):
         return leaves.add_constant(step, problem)
-    leaves.count.foresee(step, problem.n_classes)
+    leaves.count.check_declared(step, problem.n_classes)
     if problem.features.columns and not step.passes_through:
         # The leaves below can be fused only if they share one X.
         problem.features = Features(problem.X, groups=problem.groups)

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._plan.checks import weight_mend
+from .._plan.checks import weight_advice
 from .._plan.introspection import weight_arguments
 from .._plan.registry import installed
 from .._plan.steps import LearnerStep, Step
@@ -71,8 +71,8 @@ class LeafFitter:
         if step.learner.needs_variation and _are_all_equal(problem.X):
             return self.add_constant(step, problem)
         if weight is not None and not self._takes_weights(step):
-            mend = weight_mend(installed(), step.kind_name)
-            raise ValueError(f"{step.name} takes no sample_weight, and redcomp never drops weights; {mend}")
+            advice = weight_advice(installed(), step.kind_name)
+            raise ValueError(f"{step.name} takes no sample_weight, and redcomp never drops weights; {advice}")
         features, leaf = problem.features, Leaf(step)
         job = Job(features.rows, features.columns, problem.y, weight, problem.n_classes, seed, place)
         if self._sources and id(features.source) not in self._sources:  # one that a stage built
@@ -96,9 +96,8 @@ class LeafFitter:
         self._progress.expect(self._n_leaves)
         for (step, source_id), batch in self._batches.items():
             X, jobs = self._sources[source_id], [job for _, job in batch]
-            block = LeafBatch(step, X, jobs, self._workers, self._progress, self._warnings).fit(
-                fuse=self._fuse
-            )
+            fitter = LeafBatch(step, X, jobs, self._workers, self._progress, self._warnings)
+            block = fitter.fit(fuse=self._fuse)
             for index, (leaf, _) in enumerate(batch):
                 leaf.block, leaf.index = block, index
         self._batches.clear()

@@ -21,7 +21,7 @@ from .._plan.introspection import (
 )
 from ..plugin import Array, Features, Kind
 from ..plugin._warnings import Caught, recording
-from .blocks import FittedEstimator, blame
+from .blocks import FittedEstimator, error_context
 
 _MOST_DENSE_CELLS = 2**25
 _generator_lock = threading.RLock()
@@ -65,7 +65,7 @@ class EstimatorFitter:
 
     def _fit(self, source: Any, job: Job) -> tuple[FittedEstimator, Caught]:
         X, y = Features(source, job.rows, job.columns).matrix(), self._kind.estimator_targets(job.y)
-        with blame(job.place), _generator_lock if self._needs_lock else nullcontext():
+        with error_context(job.place), _generator_lock if self._needs_lock else nullcontext():
             try:
                 return self._fit_clone(X, y, job, None)
             except ValueError:

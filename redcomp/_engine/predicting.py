@@ -14,7 +14,7 @@ from scipy import sparse
 from ..plugin import Array, Features, Want
 from ..plugin._features import take_rows
 from .fitted import Fitted
-from .workers import map_in_threads, off_the_cluster
+from .workers import local_backend, map_in_threads
 
 _FEWEST_ROWS = 256  # below this, the cost of a call to a learner outweighs that of its rows
 
@@ -27,29 +27,23 @@ def predict_in_chunks(
     n_jobs: int | None = None,
 ) -> Any:
     """The decoded answers. Each chunk is decoded at once, so that sparse output is never dense as a whole."""
-    with off_the_cluster():
-        return _predict(root, features, want, decode, n_jobs)
 
-
-def _predict(
-    root: Fitted, features: Features, want: Want, decode: Callable[[Any], Any], n_jobs: int | None
-) -> Any:
     def answer(chunk: Features) -> Any:
         return decode(getattr(root.answer(chunk, want), want))
 
     n_rows = features.n_rows
-    if n_rows <= _FEWEST_ROWS:
-        return answer(features)
-    n_workers = 1 if n_jobs is None else joblib.effective_n_jobs(n_jobs)
-    width, chunk_cells = root.footprint
-    size = max(_FEWEST_ROWS, min(chunk_cells // width, math.ceil(n_rows / n_workers)))
-    if size >= n_rows:
-        return answer(features)
-    order, cuts = _cut(features, size)
-    chunks = (features.take(rows) for rows in np.split(order, cuts))
-    answers = _concatenate(
-        list(map(answer, chunks)) if n_workers == 1 else map_in_threads(answer, chunks, n_workers)
-    )
+    with local_backend():
+        if n_rows <= _FEWEST_ROWS:
+            return answer(features)
+        n_workers = 1 if n_jobs is None else joblib.effective_n_jobs(n_jobs)
+        width, chunk_cells = root.footprint
+        size = max(_FEWEST_ROWS, min(chunk_cells // width, math.ceil(n_rows / n_workers)))
+        if size >= n_rows:
+            return answer(features)
+        order, cuts = _cut(features, size)
+        chunks = (features.take(rows) for rows in np.split(order, cuts))
+        parts = list(map(answer, chunks)) if n_workers == 1 else map_in_threads(answer, chunks, n_workers)
+    answers = _concatenate(parts)
     return answers if features.groups is None else take_rows(answers, np.argsort(order))
 
 

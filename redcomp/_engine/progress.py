@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 from typing import Any
 
-_PATIENCE = 1.0  # seconds
+_DELAY = 1.0  # seconds
 
 
 class ProgressBar:
@@ -29,7 +29,7 @@ class ProgressBar:
                 redirect_stdout=False,
             )
             self._task = self._bar.add_task("", total=None)
-            self._timer = threading.Timer(_PATIENCE, self._bar.start)
+            self._timer = threading.Timer(_DELAY, self._bar.start)
             self._timer.start()
 
     def __exit__(self, *details: Any) -> None:

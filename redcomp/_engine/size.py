@@ -17,22 +17,22 @@ class ModelCount:
 
     def __init__(self) -> None:
         self._fitted = 0
-        self._foreseen: set[tuple[Step, int]] = set()
+        self._checked: set[tuple[Step, int]] = set()
 
-    def foresee(self, step: StageStep, n_classes: int) -> None:
-        if (step, n_classes) in self._foreseen:
+    def check_declared(self, step: StageStep, n_classes: int) -> None:
+        if (step, n_classes) in self._checked:
             return
-        self._foreseen.add((step, n_classes))
+        self._checked.add((step, n_classes))
         if (count := _declared(step, n_classes)) > MODELS.value:
             # Blame the lowest stage that is too much by itself.
             for child, n_below in _below(step, n_classes):
                 if isinstance(child, StageStep) and n_below is not None:
-                    self.foresee(child, n_below)
+                    self.check_declared(child, n_below)
             classes = f" for {n_classes:,} classes" if n_classes > 2 else ""
-            mend = next(_cheaper_routes(step, n_classes), "use fewer stages or smaller counts")
+            advice = next(_cheaper_routes(step, n_classes), "use fewer stages or smaller counts")
             raise ValueError(
                 f"{step.call} and the steps below it would train {show(count)} models{classes}, "
-                f"and {MODELS}; {mend}"
+                f"and {MODELS}; {advice}"
             )
 
     def add(self, n_models: int) -> None:

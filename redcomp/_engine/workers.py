@@ -41,7 +41,7 @@ class Workers:
     def __init__(self, n_jobs: int | None, *, stream: bool) -> None:
         self._cluster = _find_cluster()
         self.are_remote = self._cluster is not None
-        with off_the_cluster():
+        with local_backend():
             self.count: int = joblib.effective_n_jobs(n_jobs)
         if self._cluster is not None:
             self.count = self._cluster.count_threads()
@@ -49,11 +49,11 @@ class Workers:
             self.count = 1
         self._n_jobs, self._stream = n_jobs, stream
         self._parallel: Any = None
-        self._packed: tuple[Any, _Packed] | None = None
+        self._packed: tuple[Any, _PickledArray] | None = None
         self._exit = ExitStack()
 
     def __enter__(self) -> None:
-        self._exit.enter_context(off_the_cluster())  # stages ask their fitted leaves here
+        self._exit.enter_context(local_backend())  # stages ask their fitted leaves here
         if self._cluster is not None:
             self._exit.callback(self._cluster.close)
 
@@ -64,7 +64,7 @@ class Workers:
         self, function: Callable[[Any, Task], Result], X: Any, tasks: Sequence[Task], *, small: bool = False
     ) -> Iterable[Result]:
         """`function(X, task)` for each task, in order. Small work is not worth starting processes for."""
-        alone = functools.partial(_run_alone, function)
+        alone = functools.partial(_run_sequentially, function)
         if self._cluster is not None:
             return self._cluster.run(alone, X, tasks)
         if self.count == 1 or len(tasks) <= 1 or small:
@@ -82,7 +82,7 @@ class Workers:
         ):
             return X
         if self._packed is None or self._packed[0] is not X:
-            self._packed = X, _Packed.of(X)
+            self._packed = X, _PickledArray.of(X)
         return self._packed[1]
 
     def _pool(self) -> Any:
@@ -111,14 +111,14 @@ def _start_worker(owner: int) -> None:
     installed()  # so that no task's time includes the plugins' imports
 
 
-class _Packed(NamedTuple):
+class _PickledArray(NamedTuple):
     """Any X as one array of bytes: its pickle, then the arrays in it, which are unpacked as views."""
 
     data: Any
     spans: list[slice]
 
     @classmethod
-    def of(cls, X: Any) -> _Packed:
+    def of(cls, X: Any) -> _PickledArray:
         buffers: list[Any] = []
         head = cloudpickle.dumps(X, protocol=5, buffer_callback=buffers.append)
         parts = [np.frombuffer(part, np.uint8) for part in (head, *(buffer.raw() for buffer in buffers))]
@@ -134,10 +134,10 @@ class _Packed(NamedTuple):
         return cloudpickle.loads(head, buffers=buffers)
 
 
-def _run_alone(function: Callable[[Any, Task], Result], X: Any, task: Task) -> Result:
+def _run_sequentially(function: Callable[[Any, Task], Result], X: Any, task: Task) -> Result:
     """The other cores are taken, so a learner's own `n_jobs` starts nothing."""
     with joblib.parallel_config(backend="sequential"):
-        return function(X.unpack() if isinstance(X, _Packed) else X, task)
+        return function(X.unpack() if isinstance(X, _PickledArray) else X, task)
 
 
 def map_in_threads(function: Callable[[Task], Result], tasks: Iterable[Task], count: int) -> list[Result]:
@@ -165,7 +165,7 @@ def fitting_on(client: Any) -> Iterator[None]:
         _chosen_client.reset(token)
 
 
-def off_the_cluster() -> AbstractContextManager[Any]:
+def local_backend() -> AbstractContextManager[Any]:
     """Keep what uses joblib on this machine, even under the Dask backend."""
     return nullcontext() if _dask_backend() is None else joblib.parallel_config(backend="threading")
 

@@ -19,10 +19,10 @@ def check_learner(
     registry: Registry, step: LearnerStep, carried: frozenset[str], above: Hop | None, span: Span
 ) -> None:
     if needs_weights((), carried) and not weight_arguments(step.estimator):
-        mend = weight_mend(registry, step.kind_name)
+        advice = weight_advice(registry, step.kind_name)
         if above and above.asks_for_weights:
-            mend = mend.replace("before it", f"in place of {above.entry.name}")
-        raise Fault(f"{step.name} takes no weights, but its problems carry costs; {mend}", span)
+            advice = advice.replace("before it", f"in place of {above.entry.name}")
+        raise Fault(f"{step.name} takes no weights, but its problems carry costs; {advice}", span)
     if above and class_weight_tables(step.estimator):
         raise Fault(
             f"{step.name} sees the classes of sub-problems, not yours, so its class_weight cannot name them; "
@@ -37,7 +37,7 @@ def check_learner(
         )
 
 
-def weight_mend(registry: Registry, kind_name: str) -> str:
+def weight_advice(registry: Registry, kind_name: str) -> str:
     """How to get weighted problems of a kind to a learner that takes no weights."""
     hops = all_hops(registry, registry.find(kind_name)[0])
     samplers = [hop.entry.name for hop in hops if hop.target is hop.source and "costs" in hop.stage.removes]
@@ -47,9 +47,9 @@ def weight_mend(registry: Registry, kind_name: str) -> str:
 def check_expectations(registry: Registry, hop: Hop, carried: frozenset[str], span: Span) -> None:
     if "class_costs" in hop.stage.expects and "class_costs" not in carried:
         others = [h.entry.name for h in all_hops(registry, hop.source) if h.target is hop.target]
-        mend = either([name for name in others if name != hop.entry.name] or ["another stage"])
+        advice = either([name for name in others if name != hop.entry.name] or ["another stage"])
         message = f"{hop.entry.name} needs costs that depend on the class alone, but these vary by row"
-        raise Fault(f"{message}; use {mend}", span)
+        raise Fault(f"{message}; use {advice}", span)
 
 
 def check_needs(registry: Registry, step: StageStep, span: Span) -> None:
@@ -60,7 +60,7 @@ def check_needs(registry: Registry, step: StageStep, span: Span) -> None:
 
 
 def _culprit(registry: Registry, step: Step, need: str) -> str:
-    """Name the step that fails to give something, and a mend."""
+    """Name the step that fails to give something, and a advice."""
     while isinstance(step, StageStep) and step.below and need in step.stage.offers(step.offers | {need}):
         step = step.below
     makers = [

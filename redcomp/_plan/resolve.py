@@ -48,7 +48,7 @@ def resolve(
         raise PipelineError("this pipeline is too deep for Python; see sys.setrecursionlimit") from None
 
 
-class _Incoming(NamedTuple):
+class _Context(NamedTuple):
     """The problems that reach a step, and the node and stage that they come from."""
 
     entry: Entry
@@ -73,25 +73,25 @@ class _Resolver:
         arguments = by_name(entry.name, first.call.arguments or (), []) if first.entry is entry else {}
         kind_id, overridden = self.overrides.next_step(entry)
         kind = instantiate(entry.item, read_arguments(entry.item, arguments) | overridden, first.call.span)
-        top = self._pipeline(pipeline, _Incoming(entry, kind, frozenset(kind.carries), kind_id))
+        top = self._pipeline(pipeline, _Context(entry, kind, frozenset(kind.carries), kind_id))
         self.overrides.check_all_used()
         return Plan(top)
 
-    def _pipeline(self, pipeline: Outline, incoming: _Incoming) -> Step:
-        completion = Completion(self.names, pipeline, incoming.entry, incoming.carried)
-        return self._chain(completion.links, completion.learner, incoming)
+    def _pipeline(self, pipeline: Outline, context: _Context) -> Step:
+        completion = Completion(self.names, pipeline, context.entry, context.carried)
+        return self._chain(completion.links, completion.learner, context)
 
-    def _chain(self, links: list[Link], learner: Written | None, incoming: _Incoming) -> Step:
+    def _chain(self, links: list[Link], learner: Written | None, context: _Context) -> Step:
         if not links:
             assert learner is not None
-            return self._learner(learner, incoming)
+            return self._learner(learner, context)
         (hop, call, _), rest = links[0], links[1:]
-        checks.check_depth(incoming.depth, call.span)
-        checks.check_expectations(self.names.registry, hop, incoming.carried, call.span)
-        step = self._stage(links[0], incoming)
-        step.attach(incoming.parent, is_branch=incoming.is_branch)
+        checks.check_depth(context.depth, call.span)
+        checks.check_expectations(self.names.registry, hop, context.carried, call.span)
+        step = self._stage(links[0], context)
+        step.attach(context.parent, is_branch=context.is_branch)
         if rest or learner:
-            outgoing = self._outgoing(hop, step.id, incoming)
+            outgoing = self._outgoing(hop, step.id, context)
             # With its parameters a stage may add more than its class declares.
             self._chain(rest, learner, outgoing._replace(carried=outgoing.carried | set(step.stage.adds)))
         below = frozenset.intersection(*(child.offers for child in step.pooled))
@@ -99,13 +99,12 @@ class _Resolver:
         checks.check_needs(self.names.registry, step, call.span)
         return step
 
-    def _outgoing(self, hop: Hop, step_id: str, incoming: _Incoming) -> _Incoming:
-        kind = incoming.kind if hop.target is hop.source else hop.target.item()
-        return _Incoming(
-            hop.target, kind, carried_after(hop, incoming.carried), step_id, hop, incoming.depth + 1
-        )
+    def _outgoing(self, hop: Hop, step_id: str, context: _Context) -> _Context:
+        kind = context.kind if hop.target is hop.source else hop.target.item()
+        carried = carried_after(hop, context.carried)
+        return _Context(hop.target, kind, carried, step_id, hop, context.depth + 1)
 
-    def _stage(self, link: Link, incoming: _Incoming) -> StageStep:
+    def _stage(self, link: Link, context: _Context) -> StageStep:
         """A stage with its branches, and nothing below it yet."""
         hop, call, _ = link
         step_id, overridden = self.overrides.next_step(hop.entry)
@@ -119,7 +118,7 @@ class _Resolver:
         for name, spec in specs.items():
             written = [arguments.pop(name).value] if name in arguments else []
             nodes = [*written, *(a.value for a in spread if spec.many)]
-            steps = self._branches(link, step_id, spec, nodes, incoming)
+            steps = self._branches(link, step_id, spec, nodes, context)
             indices = tuple(Branch(next(numbers)) for _ in steps)
             handles[name] = indices if spec.many else indices[0]
             if spec.many:
@@ -131,7 +130,7 @@ class _Resolver:
         )
         name, params = self.names.spelling(hop.entry), changed_values(stage)
         return StageStep(
-            **self._identity(step_id, name, hop.entry, incoming),
+            **self._identity(step_id, name, hop.entry, context),
             call=write_call(name, params | shown, *unnamed),
             params=params,
             offers=frozenset(),
@@ -139,44 +138,44 @@ class _Resolver:
         )
 
     def _branches(
-        self, link: Link, step_id: str, spec: BranchSpec, nodes: list[Node], incoming: _Incoming
+        self, link: Link, step_id: str, spec: BranchSpec, nodes: list[Node], context: _Context
     ) -> list[Step]:
         hop, call, _ = link
         if not nodes and spec.default is None:
             raise Fault(f"{call.name} needs pipelines as arguments: {call.name}(one, another)", call.span)
-        entry = self.names.declared(hop.entry, spec.kind, "kind", call.span) if spec.kind else incoming.entry
-        outgoing = self._outgoing(hop._replace(target=entry), step_id, incoming)._replace(is_branch=True)
+        entry = self.names.declared(hop.entry, spec.kind, "kind", call.span) if spec.kind else context.entry
+        outgoing = self._outgoing(hop._replace(target=entry), step_id, context)._replace(is_branch=True)
         if not nodes:
             return [self._default_branch(str(spec.default), outgoing, call.span)]
         return [self._branch(node, outgoing) for node in nodes]
 
-    def _branch(self, node: Node, incoming: _Incoming) -> Step:
+    def _branch(self, node: Node, context: _Context) -> Step:
         pipeline = outline(self.names, node)
         entry, call = pipeline.first
         if entry.role == "kind" and call.arguments:
             raise Fault(
                 f"{entry.name} can have parameters only as the first step; move them there", call.span
             )
-        return self._pipeline(pipeline, incoming)
+        return self._pipeline(pipeline, context)
 
-    def _default_branch(self, text: str, incoming: _Incoming, span: Span) -> Step:
+    def _default_branch(self, text: str, context: _Context, span: Span) -> Step:
         try:
-            return self._branch(parse_syntax(text), incoming)
+            return self._branch(parse_syntax(text), context)
         except Fault as fault:  # its span is in the plugin's text, not the user's
             raise Fault(str(fault), fault.span and span) from None
 
-    def _learner(self, learner: Written, incoming: _Incoming) -> LearnerStep:
+    def _learner(self, learner: Written, context: _Context) -> LearnerStep:
         entry, call = learner
         step_id, overridden = self.overrides.next_step(entry)
-        estimator, shown, translated = build_estimator(self.names, entry, call, incoming.kind, overridden)
+        estimator, shown, translated = build_estimator(self.names, entry, call, context.kind, overridden)
         try:
-            offers = incoming.kind.estimator_offers(estimator)
+            offers = context.kind.estimator_offers(estimator)
         except ValueError as error:
             raise Fault(f"{entry.name}: {error}", call.span) from None
-        family = family_of(self.names.registry, entry, estimator, incoming.kind)
+        family = family_of(self.names.registry, entry, estimator, context.kind)
         name, tags = self.names.spelling(entry), input_tags(estimator)
         step = LearnerStep(
-            **self._identity(step_id, name, family, incoming),
+            **self._identity(step_id, name, family, context),
             call=write_call(name, shown),
             params=_without_verbatim(shown),
             offers=offers,
@@ -189,20 +188,20 @@ class _Resolver:
                 tag: bool(getattr(tags, tag)) for tag in ("sparse", "allow_nan", "pairwise", "positive_only")
             },
         )
-        step.attach(incoming.parent, is_branch=incoming.is_branch)
+        step.attach(context.parent, is_branch=context.is_branch)
         if self.names.checked:
-            checks.check_learner(self.names.registry, step, incoming.carried, incoming.above, call.span)
+            checks.check_learner(self.names.registry, step, context.carried, context.above, call.span)
         return step
 
-    def _identity(self, step_id: str, name: str, entry: Entry, incoming: _Incoming) -> dict[str, Any]:
+    def _identity(self, step_id: str, name: str, entry: Entry, context: _Context) -> dict[str, Any]:
         return {
             "graph": self.graph,
             "id": step_id,
             "name": name,
             "plugin": entry.qualified_name,
-            "kind": incoming.kind,
-            "kind_name": self.names.spelling(incoming.entry),
-            "kind_plugin": incoming.entry.qualified_name,
+            "kind": context.kind,
+            "kind_name": self.names.spelling(context.entry),
+            "kind_plugin": context.entry.qualified_name,
         }
 
 

@@ -11,7 +11,7 @@ from scipy import sparse
 from redcomp.plugin import Array, Block, Features, Prediction, State, Want
 from redcomp.plugin.kit.scores import to_distances
 
-from .kernels import CHUNK_CELLS, Comparer, Kernel, as_double
+from .kernels import CHUNK_CELLS, Kernel, Pairwise, as_double
 
 _ROWS_PER_PRODUCT = 64  # fewer would starve the matrix product
 _MOST_CELLS = 2**22
@@ -108,17 +108,15 @@ class KernelBlock(Block):
         used, places = _renumber(vectors, self.table_shape[0])
         table = self._vectors()
         kernel = Kernel(self.kernel, self.degree, self.coef0)
-        comparer = Comparer(kernel, table[used], gammas.max(initial=0))
-        has_one_gamma = (
-            len(gammas) > 0 and gammas[0] == gammas[-1]
-        )  # then the terms are the vectors, in order
+        pairwise = Pairwise(kernel, table[used], gammas.max(initial=0))
+        has_one_gamma = len(gammas) > 0 and gammas[0] == gammas[-1]
 
         width = max(len(gammas), X.shape[1] if isinstance(table, np.ndarray) else 1)
         step = max(1, CHUNK_CELLS // width, min(_ROWS_PER_PRODUCT, _MOST_CELLS // width))
         sums = np.empty((X.shape[0], len(which)))
         for start in range(0, X.shape[0], step):
-            compared = comparer.compare(X[start : start + step])
-            if has_one_gamma:
+            compared = pairwise.compare(X[start : start + step])
+            if has_one_gamma:  # the terms are the vectors, in order
                 values = kernel.finish(compared, gammas[0])
             else:
                 values = kernel.finish(compared.take(places, axis=0), gammas[:, None])

@@ -18,16 +18,8 @@ from .kernels import KERNELS, as_double, gamma_for, kernel_of
 from .shared import fit_shared, machine_of
 
 _KERNEL_PARAMETERS = ("kernel", "gamma", "degree", "coef0")
-_SOLVER_PARAMETERS = (
-    "C",
-    "epsilon",
-    "class_weight",
-    "tol",
-    "max_iter",
-    "shrinking",
-    "cache_size",
-    "random_state",
-)
+_OBJECTIVE_PARAMETERS = ("C", "epsilon", "class_weight")
+_SOLVER_PARAMETERS = ("tol", "max_iter", "shrinking", "cache_size", "random_state")
 _FEWEST_LEAVES = 3  # the first is fitted alone, and with fewer that would only keep a worker waiting
 
 
@@ -65,7 +57,7 @@ def fit_kernel(batch: Batch) -> KernelBlock | None:
 def _is_covered(estimator: Any) -> bool:
     # A mapping can give a class no weight, and libsvm then numbers its support vectors without those rows.
     return (
-        differs_only_in(estimator, *_KERNEL_PARAMETERS, *_SOLVER_PARAMETERS)
+        differs_only_in(estimator, *_KERNEL_PARAMETERS, *_OBJECTIVE_PARAMETERS, *_SOLVER_PARAMETERS)
         and estimator.kernel in KERNELS
         and getattr(estimator, "class_weight", None) in (None, "balanced")
     )

@@ -24,7 +24,7 @@ class Kernel(NamedTuple):
     coef0: float
 
     def finish(self, compared: Array, gamma: Array | float) -> Array:
-        """Kernel values from what a `Comparer` gave, which is overwritten."""
+        """Kernel values from what a `Pairwise` gave, which is overwritten."""
         if self.name == "linear":
             return compared
         if self.name == "rbf":
@@ -44,7 +44,7 @@ class Kernel(NamedTuple):
         return power
 
 
-class Comparer:
+class Pairwise:
     """Compares fixed vectors with any rows: squared distances for the radial kernel, else dot products."""
 
     def __init__(self, kernel: Kernel, vectors: Any, largest_gamma: float) -> None:

@@ -16,7 +16,7 @@ from redcomp.plugin import Array
 from .kernels import as_double
 
 
-class _Solved:
+class _FittedView:
     plain: Any
     kernel: str
     degree: int
@@ -47,7 +47,7 @@ class _Solved:
         return np.asarray(values @ self.dual_coef_[0] + self.intercept_)
 
 
-class FusedSVC(_Solved, SVC):  # type: ignore[misc]
+class FusedSVC(_FittedView, SVC):  # type: ignore[misc]
     plain = SVC
     classes_ = np.array([0, 1])
 
@@ -62,7 +62,7 @@ class FusedSVC(_Solved, SVC):  # type: ignore[misc]
         return (self._outputs(X) >= 0).astype(np.intp)
 
 
-class FusedSVR(_Solved, SVR):  # type: ignore[misc]
+class FusedSVR(_FittedView, SVR):  # type: ignore[misc]
     plain = SVR
 
     @property

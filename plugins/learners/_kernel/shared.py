@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 from collections.abc import Sequence
 from typing import Any
 
@@ -13,7 +14,7 @@ from redcomp.plugin import Array, Features, LeafData
 
 from .._numeric import as_dense
 from .block import Machine
-from .kernels import Comparer, Kernel, as_double, gamma_for, kernel_of
+from .kernels import Kernel, Pairwise, as_double, gamma_for, kernel_of
 
 _STRIP_ROWS = 128
 
@@ -31,24 +32,20 @@ def fit_shared(estimator: Any, X: Any, leaves: Sequence[LeafData]) -> list[Machi
         solver.set_params(random_state=0)  # only a classifier's probabilities use a seed
     with config_context(assume_finite=True):
         return [
-            machine_of(solver.fit(matrix, leaf.y, sample_weight=_own_weights(leaf)), leaf, gamma)
+            machine_of(solver.fit(matrix, leaf.y, sample_weight=copy.copy(leaf.weight)), leaf, gamma)
             for leaf in leaves
         ]
 
 
 def kernel_matrix(kernel: Kernel, X: Any, gamma: float) -> Array:
     n_rows = X.shape[0]
-    comparer, matrix = Comparer(kernel, X, gamma), np.empty((n_rows, n_rows))
+    pairwise, matrix = Pairwise(kernel, X, gamma), np.empty((n_rows, n_rows))
     for start in range(0, n_rows, _STRIP_ROWS):
         strip = slice(start, start + _STRIP_ROWS)
-        matrix[:, strip] = kernel.finish(comparer.compare(X[strip]), gamma)
+        matrix[:, strip] = kernel.finish(pairwise.compare(X[strip]), gamma)
     return matrix
 
 
 def machine_of(fitted: Any, leaf: LeafData, gamma: float) -> Machine:
     support = fitted.support_ if leaf.rows is None else leaf.rows[fitted.support_]
     return Machine(support, as_dense(fitted.dual_coef_).ravel(), float(fitted.intercept_[0]), gamma)
-
-
-def _own_weights(leaf: LeafData) -> Array | None:
-    return None if leaf.weight is None else leaf.weight.copy()

@@ -163,7 +163,7 @@ def test_the_command_line_says_why_there_is_no_cluster(tmp_path, monkeypatch):
         return outcome.err
 
     (tmp_path / "d.csv").write_text("x,y\n" + "1,a\n2,b\n3,c\n" * 2)
-    monkeypatch.setattr("redcomp._cli.scheduler._PATIENCE_SECONDS", 0.2)
+    monkeypatch.setattr("redcomp._cli.scheduler._TIMEOUT_SECONDS", 0.2)
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         address = f"127.0.0.1:{deaf.getsockname()[1]}"

@@ -136,7 +136,7 @@ def test_a_repeated_warning_shows_once_with_a_count(n_jobs):
     ("verbose", "patience", "shown"), [(True, 0, True), (True, 99, False), (False, 0, False)]
 )
 def test_the_progress_bar_shows_on_long_verbose_fits(monkeypatch, capsys, verbose, patience, shown):
-    monkeypatch.setattr(progress, "_PATIENCE", patience)
+    monkeypatch.setattr(progress, "_DELAY", patience)
     Reduction("ovo", verbose=verbose).fit(X, y)
     out, err = capsys.readouterr()
     assert (out, "6/6" in err, bool(err)) == ("", shown, shown)
