@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from itertools import pairwise
 from typing import Any
 
-_USAGE_ERROR = 2
+MISTAKE = 2
 _CLOSED_PIPE = 141  # what a shell reports for SIGPIPE
 _UNQUOTED = (
     "hint: the pipeline ends in '-'. Unquoted, the shell reads '->' as a redirection and writes a file "
@@ -27,7 +27,7 @@ def reporting(arguments: Sequence[str]) -> Iterator[None]:
         with _warnings_as_notes(), _stopping_quietly():
             yield
     except SystemExit as stop:
-        if stop.code == _USAGE_ERROR:
+        if stop.code == MISTAKE:
             _hint(arguments, innocent=("--",))
         raise
     except Exception as error:
@@ -35,7 +35,7 @@ def reporting(arguments: Sequence[str]) -> Iterator[None]:
             raise
         print(f"error: {_describe(error)}", file=sys.stderr)
         _hint(arguments, innocent=("-", "--"))  # the arguments fitted, so a lone - was standard input
-        raise SystemExit(_USAGE_ERROR) from None
+        raise SystemExit(MISTAKE) from None
 
 
 @contextmanager
