@@ -31,7 +31,7 @@ class LightGbm(Learner):
         return super().build(kind).set_params(verbose=-1, n_jobs=0)
 
     def translate(self, estimator: Any, arguments: Mapping[str, Any]) -> dict[str, Any]:
-        """LightGBM takes any name, and only its log, which `build` turns off, says that it knows none such."""
+        """LightGBM takes any name, and only its log, which `build` turns off, reports an unknown one."""
         known = estimator.get_params()
         for name in arguments:
             if name not in known and (others := _names_unless_known(name)):

@@ -38,8 +38,8 @@ class Logistic(_Linear):
 
     def translate(self, estimator: Any, arguments: Mapping[str, Any]) -> dict[str, Any]:
         """scikit-learn 1.8 replaced `penalty` by `l1_ratio`; 1.10 replaced `C` by `alpha`, and liblinear."""
-        known, old = estimator.get_params(), {"C", "penalty", "n_jobs"} & arguments.keys()
-        taken, new = {name: arguments[name] for name in old}, {}
+        known, new = estimator.get_params(), dict[str, Any]()
+        taken = {name: arguments[name] for name in ("C", "penalty", "n_jobs") if name in arguments}
         penalty, C = arguments.get("penalty", _UNSET), arguments.get("C", _UNSET)
         if C != _UNSET and not (isinstance(C, Real) and float(C) > 0):
             raise ValueError(f"takes a C that must be a float above 0, not {C!r}")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import functools
+import math
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -13,6 +14,8 @@ import numpy as np
 from scipy import sparse
 
 from ..plugin import Array, Block, Features, Kind, Prediction, Want
+
+MOST_DENSE_CELLS = 2**25
 
 
 @contextmanager
@@ -92,6 +95,12 @@ class EstimatorBlock(Block):
 
     def answer(self, features: Features, which: Array, want: Want) -> Prediction:
         X, columns = features.matrix(), []
+        is_large = sparse.issparse(X) and X.shape[0] > 1 and math.prod(X.shape) > MOST_DENSE_CELLS
+        if is_large and any(self.members[index].sparse_as == "dense" for index in which):
+            halves = [
+                self.answer(Features(X, rows), which, want) for rows in np.array_split(range(X.shape[0]), 2)
+            ]
+            return Prediction(**{want: np.concatenate([getattr(half, want) for half in halves])})
         for index in which:
             member = self.members[index]
             with error_context(member.place):

@@ -21,9 +21,8 @@ from .._plan.introspection import (
 )
 from ..plugin import Array, Features, Kind
 from ..plugin._warnings import Caught, recording
-from .blocks import FittedEstimator, error_context
+from .blocks import MOST_DENSE_CELLS, FittedEstimator, error_context
 
-_MOST_DENSE_CELLS = 2**25
 _generator_lock = threading.RLock()
 
 
@@ -52,9 +51,8 @@ class EstimatorFitter:
         self._needs_lock = shares_a_generator(estimator)
         # XGBoost takes an absent entry for a gap, and LightGBM warns about SciPy's sparse arrays.
         xgboost = parts_of_type(estimator, "xgboost", "XGBModel")
-        self._gap_keys = [
-            f"{prefix}missing" for prefix, part in xgboost.items() if np.isnan(part.missing or 0)
-        ]
+        gaps = {f"{prefix}missing": part.missing for prefix, part in xgboost.items()}
+        self._gap_keys = [key for key, gap in gaps.items() if not gap or np.isnan(gap)]
         lightgbm = parts_of_type(estimator, "lightgbm", "LGBMModel")
         self._sparse_as = "dense" if xgboost else "csr_matrix" if lightgbm else None
 
@@ -78,7 +76,7 @@ class EstimatorFitter:
     def _fit_clone(self, X: Any, y: Any, job: Job, classes: Array | None) -> tuple[FittedEstimator, Caught]:
         estimator, sparse_as = copy.deepcopy(self._estimator), self._sparse_as
         params = dict.fromkeys(self._seed_keys, job.seed % np.iinfo(np.int32).max)
-        if sparse_as == "dense" and sparse.issparse(X) and math.prod(X.shape) > _MOST_DENSE_CELLS:
+        if self._gap_keys and sparse.issparse(X) and math.prod(X.shape) > MOST_DENSE_CELLS:
             # Too large to fill in, so every zero becomes a gap, be it stored or absent.
             params, sparse_as = params | dict.fromkeys(self._gap_keys, 0), None
         if params:

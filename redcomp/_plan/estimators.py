@@ -31,7 +31,8 @@ def build_estimator(
         given[name] = Given(value, argument.span)
     for name, (value, _) in overrides.items():
         given[name], shown[name] = Given(clone(value, safe=False), None), value
-    estimator, translated = default_estimator(entry, kind, call.span), {}
+    estimator = default_estimator(entry, kind, call.span)
+    translated: dict[str, Any] = {}
     if names.checked and family_of(names.registry, entry, estimator, kind) is not entry:
         _check_value(estimator, "", call.span)  # a fused fit may never call the estimator's own checks
     # A nested estimator must be in place before its own parameters are set.
