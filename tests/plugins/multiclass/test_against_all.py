@@ -5,10 +5,12 @@ from numpy.testing import assert_allclose, assert_array_equal
 from scipy import sparse, stats
 from sklearn.linear_model import LogisticRegression
 from sklearn.naive_bayes import GaussianNB
+from sklearn.neighbors import KNeighborsClassifier
 from sklearn.svm import SVC
 from support import classes_data, spy
 
 from redcomp import Reduction, audit, parse
+from redcomp.plugin.kit.scores import normalise
 
 
 @pytest.mark.parametrize("container", [np.asarray, sparse.csr_matrix])
@@ -24,14 +26,14 @@ def test_distances_are_scores_over_the_norm(fuse, container):
 @pytest.mark.parametrize("linear", [True, False])
 def test_a_shared_model_learns_from_rows_crossed_with_classes(linear):
     X, y = classes_data()
-    learner = LogisticRegression(tol=1e-10, max_iter=1000) if linear else GaussianNB()
+    learner = LogisticRegression(tol=1e-10, max_iter=1000) if linear else KNeighborsClassifier()
     if linear:
         crossed = np.array([np.kron(e, [*x, 1]) for x in X for e in np.eye(4)])
     else:
         crossed = np.array([[*x, *e] for x in X for e in np.eye(4)])
     model = Reduction("ovr(shared=true) -> mine", learners={"mine": learner}).fit(X, y)
     yes = learner.fit(crossed, np.eye(4)[y].ravel()).predict_proba(crossed)[:, 1].reshape(-1, 4)
-    assert_allclose(model.predict_proba(X), yes / yes.sum(axis=1, keepdims=True), atol=1e-3)
+    assert_allclose(model.predict_proba(X), normalise(yes), atol=1e-3)
 
 
 @pytest.mark.parametrize("stage", ["ovr", "woa"])

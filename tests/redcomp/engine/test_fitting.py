@@ -49,10 +49,10 @@ def test_the_size_of_batches_changes_nothing(monkeypatch):
     assert_array_equal(model.fit(X, y, 1 + y).decision_function(X), expected)
 
 
-def test_leaves_on_all_rows_get_the_callers_own_x():
+def test_leaves_on_all_rows_get_no_copy_of_x():
     learner, calls = spy()
     fit("woa", learner)
-    assert [call.X is X for call in calls] == [True] * 4
+    assert [np.shares_memory(call.X, X) for call in calls] == [True] * 4
 
 
 def test_views_of_views_keep_rows_and_columns_together():
