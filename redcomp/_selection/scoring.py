@@ -43,7 +43,7 @@ def score_in_child(seconds: float, *arguments: Any) -> Scored:
 def start_child() -> float:
     """Wait until a child process is ready, and say how many seconds that took."""
     start = time.monotonic()
-    _children(None)([delayed(int)()])
+    _children(None)([delayed(time.monotonic)()])
     return time.monotonic() - start
 
 
