@@ -4,19 +4,27 @@ from __future__ import annotations
 
 import functools
 import math
+import re
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeVar
 
+import numpy as np
+from scipy import sparse
+from sklearn.exceptions import ConvergenceWarning
+
 from .._plan.steps import LearnerStep
 from ..plugin import Block, Features, LeafData
-from .blocks import EstimatorBlock, FittedEstimator
-from .ordinary import EstimatorFitter, Job, watched
+from ..plugin._features import count_rows, take_rows
+from ..plugin._warnings import Caught, recording
+from .blocks import EstimatorBlock, FittedEstimator, error_context
+from .ordinary import EstimatorFitter, Job
 from .progress import ProgressBar
-from .warning_log import Warned, WarningLog
+from .warning_log import WarningLog
 from .workers import Workers
 
 Result = TypeVar("Result")
 
+_HUGE = 1e6
 _TASKS_PER_WORKER = 8  # enough to even out leaves of unequal size
 _SMALL_CELLS = 2**20  # rows times columns over all leaves: fused, less work than starting a process
 
@@ -35,10 +43,8 @@ class LeafBatch:
     ) -> None:
         self._source, self._first = X, jobs[0]
         if len(jobs) == 1 and jobs[0].columns:  # with nothing to share, added columns can simply be part of X
-            X, jobs = (
-                Features(X, jobs[0].rows, jobs[0].columns).matrix(),
-                [jobs[0]._replace(rows=None, columns=())],
-            )
+            X = Features(X, jobs[0].rows, jobs[0].columns).matrix()
+            jobs = [jobs[0]._replace(rows=None, columns=())]
         self.estimator, self.kind, self.X = step.estimator, step.kind, X
         self.leaves: Sequence[LeafData] = [LeafData(job.rows, job.y, job.weight) for job in jobs]
         self._step, self._jobs = step, jobs
@@ -60,10 +66,10 @@ class LeafBatch:
         tasks = [([self.leaves[i] for i in part], self._jobs[part[0]].place) for part in indices]
         n_rows = sum(self.leaves[i].y.shape[0] for part in indices for i in part)
         small = n_rows * math.prod(getattr(self.X, "shape", ())[1:]) < _SMALL_CELLS
-        outcomes = self._run(functools.partial(_run_watched, function), tasks, small=small)
+        outcomes = self._run(functools.partial(_run_recorded, function), tasks, small=small)
         results = []
-        for (result, warned), part in zip(outcomes, indices, strict=True):
-            self._log.record(self._jobs[part[0]].place, warned)
+        for (result, caught), part in zip(outcomes, indices, strict=True):
+            self._log.record(self._jobs[part[0]].place, caught)
             self._finish(part)
             results.append(result)
         return results
@@ -74,6 +80,8 @@ class LeafBatch:
     def _fit_members(self, which: Sequence[int]) -> list[FittedEstimator]:
         if not which:
             return []
+        if self._step.is_linear and getattr(self.estimator, "max_iter", None):
+            self._log.record(self._jobs[which[0]].place, _scale_warnings(self.X))
         count = self._workers.count
         is_serial = count == 1 and not self._workers.are_remote
         size = 1 if is_serial else math.ceil(len(which) / (count * _TASKS_PER_WORKER))
@@ -83,10 +91,15 @@ class LeafBatch:
         members = []
         for outcome, part in zip(outcomes, parts, strict=True):
             self._finish(part)
-            for member, warned in outcome:
+            for member, caught in outcome:
                 members.append(member)
-                self._log.record(member.place, warned)
+                self._log.record(member.place, [w for w in caught if not self._is_translated(*w)])
         return members
+
+    def _is_translated(self, category: type[Warning], message: str) -> bool:
+        return category is FutureWarning and not self._step.translated.keys().isdisjoint(
+            re.split(r"\W", message)
+        )
 
     def _run(
         self, function: Callable[[Any, Any], Result], tasks: Sequence[Any], *, small: bool = False
@@ -103,14 +116,31 @@ class LeafBatch:
         self._progress.advance(len(self._finished) - before)
 
 
+def _scale_warnings(X: Any) -> Caught:
+    """Beside a huge column, an iterative solver stops at once and reports that it has converged."""
+    try:
+        sample = take_rows(X, np.arange(0, count_rows(X), 1 + count_rows(X) // 256))
+        sample = sparse.coo_array(sample if sparse.issparse(sample) else np.asarray(sample, dtype=np.float64))
+        largest = np.abs(sample.data).argmax()
+    except (TypeError, ValueError):  # the learner will say what is wrong
+        return []
+    value, column = sample.data[largest], int(sample.coords[-1][largest])
+    name = repr(X.columns[column]) if hasattr(X, "columns") else column
+    message = (
+        f"column {name} reaches {value:.2g}, a scale at which the solver may learn nothing; standardise it"
+    )
+    return [(ConvergenceWarning, message)] if _HUGE <= abs(value) < math.inf else []
+
+
 def _run_on_view(
     function: Callable[[Any, Any], Result], rows: Any, columns: tuple[Any, ...], source: Any, task: Any
 ) -> Result:
     return function(Features(source, rows, columns).matrix(), task)
 
 
-def _run_watched(
+def _run_recorded(
     function: Callable[[Any, Sequence[LeafData]], Result], X: Any, task: tuple[list[LeafData], str]
-) -> tuple[Result, list[Warned]]:
+) -> tuple[Result, Caught]:
     leaves, place = task
-    return watched(place, lambda: function(X, leaves))
+    with error_context(place), recording() as caught:
+        return function(X, leaves), caught

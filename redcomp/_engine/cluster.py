@@ -5,12 +5,13 @@ from __future__ import annotations
 import contextlib
 import functools
 import uuid
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from distributed import WorkerPlugin, get_worker
 from sklearn import config_context, get_config
+
+from ..plugin._warnings import ignoring
 
 
 class Cluster:
@@ -26,9 +27,8 @@ class Cluster:
 
     def run(self, function: Callable[[Any, Any], Any], X: Any, tasks: Sequence[Any]) -> Iterator[Any]:
         call = functools.partial(_run, function, self._hold(X), get_config())
-        with warnings.catch_warnings():
-            # Dask's advice is to scatter a large task, which would then be lost with its worker.
-            warnings.filterwarnings("ignore", "Sending large graph")
+        # Dask's advice is to scatter a large task, which would then be lost with its worker.
+        with ignoring("Sending large graph"):
             self._futures = [
                 # Dask would search a task given as an argument, and rebuild its lists and tuples.
                 self._client.submit(functools.partial(call, task), key=_unique("leaves"), **self._options)
@@ -54,13 +54,13 @@ class Cluster:
             name = _unique("X")
             self._held[id(X)] = name, X
             try:
-                self._client.register_plugin(_Holder(X), name=name)
+                self._client.register_plugin(_DataPlugin(X), name=name)
             except OSError:  # a worker died as X was on its way, and the others may not have it yet
-                self._client.register_plugin(_Holder(X), name=name)
+                self._client.register_plugin(_DataPlugin(X), name=name)
         return self._held[id(X)][0]
 
 
-class _Holder(WorkerPlugin):  # type: ignore[misc]
+class _DataPlugin(WorkerPlugin):  # type: ignore[misc]
     """The scheduler hands a plugin to every worker once, and to each that joins or restarts."""
 
     def __init__(self, X: Any) -> None:

@@ -11,11 +11,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from .._plan.checks import weight_mend
+from .._plan.checks import weight_advice
 from .._plan.introspection import weight_arguments
 from .._plan.registry import installed
 from .._plan.steps import LearnerStep, Step
-from ..plugin import Array, Problem
+from ..plugin import Array, Learner, Problem
 from .batch import LeafBatch
 from .blocks import ConstantBlock
 from .fitted import Leaf
@@ -61,13 +61,18 @@ class LeafFitter:
         weight = learner_weights(problem)
         if weight is not None and not weight.all():
             problem, weight = problem.derive(rows=weight > 0), weight[weight > 0]
-        if problem.n_rows < max(1, self._min_rows(step)) or step.kind.is_settled(problem):
+        if not problem.n_rows or step.kind.is_settled(problem):
+            return self.add_constant(step, problem)
+        if problem.n_rows < (fewest := self._min_rows(step)):
+            if type(step.learner).min_rows is Learner.min_rows:  # it is a guess, from a parameter's name
+                message = f"a leaf with fewer rows than n_neighbors={fewest} gives one answer for every row"
+                self._warnings.record(place, [(UserWarning, message)])
             return self.add_constant(step, problem)
         if step.learner.needs_variation and _are_all_equal(problem.X):
             return self.add_constant(step, problem)
         if weight is not None and not self._takes_weights(step):
-            mend = weight_mend(installed(), step.kind_name)
-            raise ValueError(f"{step.name} takes no sample_weight, and redcomp never drops weights; {mend}")
+            advice = weight_advice(installed(), step.kind_name)
+            raise ValueError(f"{step.name} takes no sample_weight, and redcomp never drops weights; {advice}")
         features, leaf = problem.features, Leaf(step)
         job = Job(features.rows, features.columns, problem.y, weight, problem.n_classes, seed, place)
         if self._sources and id(features.source) not in self._sources:  # one that a stage built
@@ -91,9 +96,8 @@ class LeafFitter:
         self._progress.expect(self._n_leaves)
         for (step, source_id), batch in self._batches.items():
             X, jobs = self._sources[source_id], [job for _, job in batch]
-            block = LeafBatch(step, X, jobs, self._workers, self._progress, self._warnings).fit(
-                fuse=self._fuse
-            )
+            fitter = LeafBatch(step, X, jobs, self._workers, self._progress, self._warnings)
+            block = fitter.fit(fuse=self._fuse)
             for index, (leaf, _) in enumerate(batch):
                 leaf.block, leaf.index = block, index
         self._batches.clear()

@@ -3,19 +3,27 @@
 from __future__ import annotations
 
 import copy
-import warnings
-from collections.abc import Callable
-from typing import Any, NamedTuple, TypeVar
+import math
+import threading
+from contextlib import nullcontext
+from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from sklearn import config_context
 
-from .._plan.introspection import input_tags, parameters_named, weight_arguments
+from .._plan.introspection import (
+    input_tags,
+    parameters_named,
+    parts_of_type,
+    shares_a_generator,
+    weight_arguments,
+)
 from ..plugin import Array, Features, Kind
-from .blocks import FittedEstimator, blame, take_columns
-from .warning_log import Warned
+from ..plugin._warnings import Caught, recording
+from .blocks import MOST_DENSE_CELLS, FittedEstimator, error_context
 
-Result = TypeVar("Result")
+_generator_lock = threading.RLock()
 
 
 class Job(NamedTuple):
@@ -40,26 +48,42 @@ class EstimatorFitter:
             key for key, seed in parameters_named(estimator, "random_state").items() if seed is None
         ]
         self._pairwise = input_tags(estimator).pairwise
+        self._needs_lock = shares_a_generator(estimator)
+        # XGBoost takes an absent entry for a gap, and LightGBM warns about SciPy's sparse arrays.
+        xgboost = parts_of_type(estimator, "xgboost", "XGBModel")
+        gaps = {f"{prefix}missing": part.missing for prefix, part in xgboost.items()}
+        self._gap_keys = [key for key, gap in gaps.items() if not gap or np.isnan(gap)]
+        lightgbm = parts_of_type(estimator, "lightgbm", "LGBMModel")
+        self._sparse_as = "dense" if xgboost else "csr_matrix" if lightgbm else None
 
-    def fit_all(self, source: Any, jobs: list[Job]) -> list[tuple[FittedEstimator, list[Warned]]]:
+    def fit_all(self, source: Any, jobs: list[Job]) -> list[tuple[FittedEstimator, Caught]]:
         # Weights are addressed to each step by name, whether or not the caller routes metadata.
         with config_context(enable_metadata_routing=False):
             return [self._fit(source, job) for job in jobs]
 
-    def _fit(self, source: Any, job: Job) -> tuple[FittedEstimator, list[Warned]]:
-        estimator = copy.deepcopy(self._estimator)
-        if self._seed_keys:
-            estimator.set_params(**dict.fromkeys(self._seed_keys, job.seed % np.iinfo(np.int32).max))
+    def _fit(self, source: Any, job: Job) -> tuple[FittedEstimator, Caught]:
+        X, y = Features(source, job.rows, job.columns).matrix(), self._kind.estimator_targets(job.y)
+        with error_context(job.place), _generator_lock if self._needs_lock else nullcontext():
+            try:
+                return self._fit_clone(X, y, job, None)
+            except ValueError:
+                # Some classifiers take only the labels 0 to k-1, with none missing.
+                is_numbered = job.n_classes > 2 and isinstance(y, np.ndarray) and y.dtype.kind == "i"
+                if not is_numbered or y.ndim != 1 or len(classes := np.unique(y)) > y.max():
+                    raise
+            return self._fit_clone(X, np.searchsorted(classes, y), job, classes)
+
+    def _fit_clone(self, X: Any, y: Any, job: Job, classes: Array | None) -> tuple[FittedEstimator, Caught]:
+        estimator, sparse_as = copy.deepcopy(self._estimator), self._sparse_as
+        params = dict.fromkeys(self._seed_keys, job.seed % np.iinfo(np.int32).max)
+        if self._gap_keys and sparse.issparse(X) and math.prod(X.shape) > MOST_DENSE_CELLS:
+            # Too large to fill in, so every zero becomes a gap, be it stored or absent.
+            params, sparse_as = params | dict.fromkeys(self._gap_keys, 0), None
+        if params:
+            estimator.set_params(**params)
         kernel_columns = job.rows if self._pairwise else None
+        member = FittedEstimator(estimator, job.n_classes, job.place, kernel_columns, sparse_as, classes)
         weights = {} if job.weight is None else {key: job.weight.copy() for key in self._weight_keys}
-        X = take_columns(Features(source, job.rows, job.columns).matrix(), kernel_columns)
-        y = self._kind.estimator_targets(job.y)
-        _, warned = watched(job.place, lambda: estimator.fit(X, y, **weights))
-        return FittedEstimator(estimator, job.n_classes, job.place, kernel_columns), warned
-
-
-def watched(place: str, work: Callable[[], Result]) -> tuple[Result, list[Warned]]:
-    """Do a learner's work. Its error gains the place, and its warnings are handed back to be pooled."""
-    with blame(place), warnings.catch_warnings(record=True, action="always") as caught:
-        result = work()
-    return result, [Warned(warning.category, str(warning.message)) for warning in caught or ()]
+        with recording() as caught:
+            member.call(lambda rows: estimator.fit(rows, y, **weights), X)
+        return member, caught

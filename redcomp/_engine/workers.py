@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import functools
 import itertools
+import os
 import sys
+import threading
+import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
-from contextvars import ContextVar
+from contextvars import ContextVar, copy_context
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import cloudpickle
@@ -15,8 +18,12 @@ import joblib
 import numpy as np
 from joblib.parallel import get_active_backend
 from scipy import sparse
+from sklearn import config_context, get_config
 from sklearn.utils.parallel import Parallel, delayed
 from threadpoolctl import ThreadpoolController
+
+from .._plan.registry import installed
+from ..plugin._warnings import shared_filters
 
 if TYPE_CHECKING:
     from .cluster import Cluster
@@ -34,7 +41,7 @@ class Workers:
     def __init__(self, n_jobs: int | None, *, stream: bool) -> None:
         self._cluster = _find_cluster()
         self.are_remote = self._cluster is not None
-        with off_the_cluster():
+        with local_backend():
             self.count: int = joblib.effective_n_jobs(n_jobs)
         if self._cluster is not None:
             self.count = self._cluster.count_threads()
@@ -42,11 +49,11 @@ class Workers:
             self.count = 1
         self._n_jobs, self._stream = n_jobs, stream
         self._parallel: Any = None
-        self._packed: tuple[Any, _Packed] | None = None
+        self._packed: tuple[Any, _PickledArray] | None = None
         self._exit = ExitStack()
 
     def __enter__(self) -> None:
-        self._exit.enter_context(off_the_cluster())  # stages ask their fitted leaves here
+        self._exit.enter_context(local_backend())  # stages ask their fitted leaves here
         if self._cluster is not None:
             self._exit.callback(self._cluster.close)
 
@@ -57,7 +64,7 @@ class Workers:
         self, function: Callable[[Any, Task], Result], X: Any, tasks: Sequence[Task], *, small: bool = False
     ) -> Iterable[Result]:
         """`function(X, task)` for each task, in order. Small work is not worth starting processes for."""
-        alone = functools.partial(_run_alone, function)
+        alone = functools.partial(_run_sequentially, function)
         if self._cluster is not None:
             return self._cluster.run(alone, X, tasks)
         if self.count == 1 or len(tasks) <= 1 or small:
@@ -75,25 +82,43 @@ class Workers:
         ):
             return X
         if self._packed is None or self._packed[0] is not X:
-            self._packed = X, _Packed.of(X)
+            self._packed = X, _PickledArray.of(X)
         return self._packed[1]
 
     def _pool(self) -> Any:
         if self._parallel is None:
             # Not every backend can stream results, and only the progress bar needs that.
             return_as = "generator" if self._stream else "list"
-            self._parallel = self._exit.enter_context(Parallel(self._n_jobs, return_as=return_as))
+            self._parallel = self._exit.enter_context(processes(self._n_jobs, return_as=return_as))
         return self._parallel
 
 
-class _Packed(NamedTuple):
+def processes(n_jobs: int | None, **options: Any) -> Any:
+    """joblib's workers, which end with this process even if it is killed."""
+    return Parallel(n_jobs, initializer=_start_worker, initargs=(os.getpid(),), **options)
+
+
+def _start_worker(owner: int) -> None:
+    # An orphan's parent is 1. Otherwise it is the owner, or a fork server that ends with the owner.
+    parent = owner if os.getppid() == 1 else os.getppid()
+
+    def watch() -> None:
+        while os.getppid() == parent:
+            time.sleep(0.5)
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+    installed()  # so that no task's time includes the plugins' imports
+
+
+class _PickledArray(NamedTuple):
     """Any X as one array of bytes: its pickle, then the arrays in it, which are unpacked as views."""
 
     data: Any
     spans: list[slice]
 
     @classmethod
-    def of(cls, X: Any) -> _Packed:
+    def of(cls, X: Any) -> _PickledArray:
         buffers: list[Any] = []
         head = cloudpickle.dumps(X, protocol=5, buffer_callback=buffers.append)
         parts = [np.frombuffer(part, np.uint8) for part in (head, *(buffer.raw() for buffer in buffers))]
@@ -109,23 +134,25 @@ class _Packed(NamedTuple):
         return cloudpickle.loads(head, buffers=buffers)
 
 
-def _run_alone(function: Callable[[Any, Task], Result], X: Any, task: Task) -> Result:
+def _run_sequentially(function: Callable[[Any, Task], Result], X: Any, task: Task) -> Result:
     """The other cores are taken, so a learner's own `n_jobs` starts nothing."""
     with joblib.parallel_config(backend="sequential"):
-        return function(X.unpack() if isinstance(X, _Packed) else X, task)
+        return function(X.unpack() if isinstance(X, _PickledArray) else X, task)
 
 
 def map_in_threads(function: Callable[[Task], Result], tasks: Iterable[Task], count: int) -> list[Result]:
     """`function(task)` for each task, in `count` threads that start no threads of their own."""
-    pools = ThreadpoolController()
+    pools, config, context = ThreadpoolController(), get_config(), copy_context()
 
     def alone(task: Task) -> Result:
-        # These two settings belong to the thread, and BLAS's limit to the process.
-        with pools.select(user_api="openmp").limit(limits=1), joblib.parallel_config(backend="sequential"):
-            return function(task)
+        # These settings belong to the thread, and BLAS's limit to the process.
+        openmp = pools.select(user_api="openmp")
+        with openmp.limit(limits=1), joblib.parallel_config(backend="sequential"), config_context(**config):
+            return context.copy().run(function, task)
 
-    with pools.limit(limits=1):
-        return list(Parallel(count, require="sharedmem")(delayed(alone)(task) for task in tasks))
+    # scikit-learn's Parallel would reset the process's warning filters in each thread.
+    with pools.limit(limits=1), shared_filters():
+        return list(joblib.Parallel(count, require="sharedmem")(map(joblib.delayed(alone), tasks)))
 
 
 @contextmanager
@@ -138,7 +165,7 @@ def fitting_on(client: Any) -> Iterator[None]:
         _chosen_client.reset(token)
 
 
-def off_the_cluster() -> AbstractContextManager[Any]:
+def local_backend() -> AbstractContextManager[Any]:
     """Keep what uses joblib on this machine, even under the Dask backend."""
     return nullcontext() if _dask_backend() is None else joblib.parallel_config(backend="threading")
 

@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import functools
 import time
-import warnings
 from typing import Any, NamedTuple
 
 import numpy as np
-from joblib import Parallel, delayed
 from sklearn.metrics import get_scorer, get_scorer_names
+from sklearn.utils.parallel import delayed
 
+from .._engine.workers import processes
 from .._language.errors import did_you_mean
 from .._model.inputs import Rows
 from .._model.reduction import Reduction
-from .._plan.registry import installed
+from ..plugin._warnings import recording
 from .cross_validation import Trial, run_trial
 
 
@@ -26,12 +26,12 @@ class Scored(NamedTuple):
 
 def score_trial(scoring: Any, *arguments: Any) -> Scored:
     """`arguments` are those of `run_trial`."""
-    with warnings.catch_warnings(record=True, action="always") as caught:
+    with recording() as caught:
         trial = run_trial(*arguments, measure=functools.partial(_measure, scoring))  # type: ignore[misc]
     [(metric, value)] = trial.metrics.items()
     if not np.isfinite(value):
         raise ValueError(f"its {metric} is {value}")
-    return Scored(trial, metric, tuple(str(each.message).strip().partition("\n")[0] for each in caught or ()))
+    return Scored(trial, metric, tuple(message.strip().partition("\n")[0] for _, message in caught))
 
 
 def score_in_child(seconds: float, *arguments: Any) -> Scored:
@@ -43,17 +43,13 @@ def score_in_child(seconds: float, *arguments: Any) -> Scored:
 def start_child() -> float:
     """Wait until a child process is ready, and say how many seconds that took."""
     start = time.monotonic()
-    _children(None)([delayed(int)()])
+    _children(None)([delayed(time.monotonic)()])
     return time.monotonic() - start
 
 
 def _children(timeout: float | None) -> Any:
     # With one job, joblib would stay in this process.
-    return Parallel(2, backend="loky", timeout=timeout, initializer=_load_plugins)
-
-
-def _load_plugins() -> None:
-    installed()
+    return processes(2, backend="loky", timeout=timeout)
 
 
 def _measure(scoring: Any, model: Reduction, test: Rows) -> dict[str, float]:
@@ -65,8 +61,10 @@ def _measure(scoring: Any, model: Reduction, test: Rows) -> dict[str, float]:
                 name = scoring or next(iter(metrics))
                 return {name: metrics[name]}
         if scoring not in get_scorer_names():
-            mend = did_you_mean(str(scoring), [*metrics, *get_scorer_names()], f"it has {', '.join(metrics)}")
-            raise ValueError(f"it gives no metric {scoring!r}; {mend}")
+            advice = did_you_mean(
+                str(scoring), [*metrics, *get_scorer_names()], f"it has {', '.join(metrics)}"
+            )
+            raise ValueError(f"it gives no metric {scoring!r}; {advice}")
     weights = {} if test.weight is None else {"sample_weight": test.weight}
     return {
         scoring if isinstance(scoring, str) else "score": float(
