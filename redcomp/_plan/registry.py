@@ -7,7 +7,7 @@ import functools
 import re
 import warnings
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Hashable, Iterator, Mapping
 from importlib.metadata import EntryPoint, entry_points
 from typing import Any, Literal
 
@@ -126,11 +126,12 @@ def _provided(hook: pluggy.HookRelay) -> Iterator[tuple[Role, Any]]:
     for kinds in hook.redcomp_kinds():
         for kind in kinds:
             _check_declaration(kind, Kind, "name", "default_learner")
-            kind()  # a kind in the middle of a pipeline is built with no arguments
+            _check_lists(kind(), "defaults")  # a kind in the middle of a pipeline is built with no arguments
             yield "kind", kind
     for stages in hook.redcomp_stages():
         for stage in stages:
             _check_declaration(stage, Stage, "name", "source", "target")
+            _check_lists(stage, "adds", "removes")
             # Its parameters may have no defaults, and pluggy looks only at the methods.
             if not manager_for(StageHooks, object.__new__(stage)).hook.transform_data.get_hookimpls():
                 raise TypeError(f"{stage.__name__} has no transform_data method marked with @hookimpl")
@@ -138,7 +139,20 @@ def _provided(hook: pluggy.HookRelay) -> Iterator[tuple[Role, Any]]:
     for learners in hook.redcomp_learners():
         for learner in learners:
             _check_declaration(learner, Learner, "name")
-            yield "learner", learner()
+            made = learner()
+            _check_lists(made, "trusted", of=Hashable)
+            paths, wanted = made.estimators, str if learner.build is Learner.build else Hashable
+            if not (isinstance(paths, Mapping) and all(isinstance(path, wanted) for path in paths.values())):
+                raise TypeError(f"{made.name} must set `estimators` to a dict from kinds to dotted paths")
+            yield "learner", made
+
+
+def _check_lists(declared: Any, *attributes: str, of: type = str) -> None:
+    """Routing and loading read these of every plugin, so one that is malformed would break them for all."""
+    for attribute in attributes:
+        names = getattr(declared, attribute)
+        if not (isinstance(names, Collection) and all(isinstance(name, of) for name in names)):
+            raise TypeError(f"{declared.name} must set `{attribute}` to a tuple of strings")
 
 
 def _check_declaration(declared: Any, base: type, *attributes: str) -> None:

@@ -6,7 +6,7 @@ import warnings
 import pytest
 from sklearn.svm import SVC
 
-from redcomp import PipelineError, parse
+from redcomp import PipelineError, Reduction, load, parse, save
 from redcomp._plan.registry import installed
 from redcomp._plan.resolve import resolve
 
@@ -90,6 +90,8 @@ BROKEN = {
     HALVES.replace("size: int = 1", "aliases = 'half'"): "tuple of strings",
     HALVES.replace("'halves'", "'acme.halves'"): "cannot name a step",
     HALVES + KIND.format("halves"): "two things",
+    HALVES.replace("size: int = 1", "adds = None"): "`adds`",
+    KIND.format("other").replace("name,", "defaults = None\n    name,"): "`defaults`",
 }
 
 
@@ -103,6 +105,35 @@ def test_a_broken_plugin_gives_one_warning_and_breaks_nothing_else(install, sour
     (warning,) = caught
     assert "'abroken' was skipped" in str(warning.message)
     assert cause in str(warning.message)
+
+
+def declaring(declaration):
+    return LEARNER.replace("\n\n@hookimpl", f"\n    {declaration}\n\n@hookimpl")
+
+
+@pytest.mark.parametrize(
+    "declaration",
+    ["trusted = None", "trusted = [['a.B']]", "estimators = ['binary']", "estimators = {'binary': ['a.B']}"],
+)
+def test_a_malformed_learner_is_skipped_by_name_and_models_still_load(install, tmp_path, declaration):
+    save(Reduction("binary").fit([[0], [1]], [0, 1]), tmp_path / "model")
+    install("abroken", declaring(declaration))
+    with pytest.warns(RuntimeWarning, match=f"'abroken' was skipped.*`{declaration.split()[0]}`"):
+        assert load(tmp_path / "model").predict([[0], [1]]).tolist() == [0, 1]
+
+
+@pytest.mark.parametrize(
+    "declaration",
+    [
+        *(f"trusted = {names}" for names in ["['a.B']", "{'a.B'}", "'a.B'", "(int,)"]),
+        "estimators, build = {'binary': None}, lambda self, kind: None",
+    ],
+)
+def test_a_loose_declaration_that_harms_nothing_is_kept(install, tmp_path, declaration):
+    install("acme", declaring(declaration))
+    save(Reduction("binary").fit([[0], [1]], [0, 1]), tmp_path / "model")
+    assert load(tmp_path / "model").predict([[1]]).tolist() == [1]
+    assert installed().find("absent")
 
 
 def test_a_broken_class_finder_gives_one_warning(install):
