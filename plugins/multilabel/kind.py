@@ -147,7 +147,11 @@ class Multilabel(Kind):
     def constant(self, problem: Problem) -> Prediction:
         importance = problem.importance
         shares = (importance @ problem.y / (importance.sum() or 1)).clip(0, 1)
-        return constant_yes_no(np.where(problem.y.sum(axis=0) == max(1, problem.n_rows), 1.0, shares))
+        answer = constant_yes_no(np.where(problem.y.sum(axis=0) == max(1, problem.n_rows), 1.0, shares))
+        if self.loss == "subset" and not self.is_settled(problem):
+            sets, which = np.unique(problem.y.toarray(), axis=0, return_inverse=True)
+            answer.labels = sets[[np.bincount(which.ravel(), importance).argmax()]]
+        return answer
 
     def combine(self, predictions: Predictions, want: Want, n_classes: int) -> Prediction:
         return majority(predictions, want)
