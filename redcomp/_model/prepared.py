@@ -123,6 +123,6 @@ def prepare_fold(train: Dataset, test: Dataset) -> tuple[Rows, Rows]:
 def _answers_without_metadata(kind: Kind) -> bool:
     try:
         kind.view(np.zeros((1, 1)), {})
-    except ValueError:
+    except (KeyError, ValueError):
         return False
     return True
