@@ -1,7 +1,5 @@
 """A stage over scripted models, measured on some rows."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Iterator
 
@@ -9,7 +7,7 @@ import numpy as np
 
 from .._engine.fitted import Fitted, Node
 from ..plugin import Array, Evidence, Prediction, Predictions, Problem, Want
-from ._failure import section, show, show_target
+from ._failure import section, show
 from ._handing_down import name_of
 from ._scripted import replay_over, scripted
 
@@ -64,8 +62,9 @@ class Case:
         given = node.answer(problem.features, "labels").labels
         best = scripted(node.step, problem).answer(problem.features, "labels").labels
         for row, mass in enumerate(masses_of(node, problem)):
+            target = "no target" if problem.y is None else f"target {show(problem.y[[row]])}"
             yield (
-                f"x = {problem.X[row, 0]:g}, {show_target(problem, row)}, mass {mass:.3g}: "
+                f"x = {problem.X[row, 0]:g}, {target}, mass {mass:.3g}: "
                 f"answered {show(given[row])}, best {show(best[row])}"
             )
 

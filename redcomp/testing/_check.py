@@ -1,20 +1,23 @@
-"""`check_stage`: every check, on every variant of a stage."""
-
-from __future__ import annotations
+"""The public checks, and the driver that runs each on every variant of its subject."""
 
 import warnings
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from typing import Any
 
 import numpy as np
 
-from .._plan.steps import StageStep
-from ..plugin import Stage
+from .._plan.registry import Role
+from ..plugin import Kind, Learner, Stage
 from ._behaviour import check_behaviour
 from ._claims import check_claims
-from ._failure import StageCheckError
+from ._failure import CheckError, StageCheckError
 from ._handing_down import check_handing_down
-from ._variants import variants_of
+from ._kinds import check_declarations, check_parts
+from ._learners import check_leaves
+from ._variants import VARIANTS, located
+
+Check = Callable[[Any, np.random.Generator], Iterator[str]]
 
 
 def check_stage(stage: str | type[Stage] | Stage, *, seed: int = 0) -> list[str]:
@@ -28,23 +31,37 @@ def check_stage(stage: str | type[Stage] | Stage, *, seed: int = 0) -> list[str]
     >>> "hostile answers from below keep to its error bound" in check_stage("ovo")
     True
     """
-    variants = variants_of(stage)
+    return _run("stage", stage, seed, check_behaviour, check_handing_down, check_claims)
+
+
+def check_kind(kind: str | type[Kind] | Kind, *, seed: int = 0) -> list[str]:
+    """As `check_stage`, for a kind, on the rows of its `sample`. A failure raises `AssertionError`.
+
+    A class that is not installed may have its stages beside it, in its module.
+    """
+    return _run("kind", kind, seed, check_declarations, check_parts)
+
+
+def check_learner(learner: str | type[Learner] | Learner, *, seed: int = 0) -> list[str]:
+    """As `check_stage`, for a learner, on every kind that it solves. A failure raises `AssertionError`."""
+    return _run("learner", learner, seed, check_leaves)
+
+
+def _run(role: Role, given: Any, seed: int, *checks: Check) -> list[str]:
+    failure = StageCheckError if role == "stage" else AssertionError
     passed: Counter[str] = Counter()
-    for title, step in variants.items():
-        try:
-            with warnings.catch_warnings(action="ignore"):  # learners complain about such tiny problems
-                passed.update(dict.fromkeys(_checks(step, np.random.default_rng(seed)), 1))
-        except StageCheckError as error:
-            raise StageCheckError(f"{title} (seed {seed}): {error}") from error.__cause__
-        except Exception as error:
-            raise StageCheckError(f"{title} (seed {seed}) raised {type(error).__name__}: {error}") from error
+    # Learners complain about such tiny problems.
+    with located(role, given) as entry, warnings.catch_warnings(action="ignore"):
+        variants = VARIANTS[role](entry, given)
+        for title, variant in variants.items():
+            rng = np.random.default_rng(seed)
+            try:
+                passed.update({phrase: 1 for check in checks for phrase in check(variant, rng)})
+            except CheckError as error:
+                raise failure(f"{title} (seed {seed}): {error}") from error.__cause__
+            except Exception as error:
+                raise failure(f"{title} (seed {seed}) raised {type(error).__name__}: {error}") from error
     return [
         phrase if count == len(variants) else f"{phrase} ({count} of {len(variants)} variants)"
         for phrase, count in passed.items()
     ]
-
-
-def _checks(step: StageStep, rng: np.random.Generator) -> Iterator[str]:
-    yield from check_behaviour(step, rng)
-    yield from check_handing_down(step, rng)
-    yield from check_claims(step, rng)

@@ -1,7 +1,5 @@
 """Looks for counter-examples to a stage's guarantee."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 
@@ -13,7 +11,7 @@ from .._plan.steps import StageStep
 from ..plugin import Array, Problem, Want
 from ._case import Case, least_loss, masses_of, row_losses, total_loss
 from ._data import Sample, with_their_groups
-from ._failure import StageCheckError, require
+from ._failure import CheckError, require
 from ._scripted import Solved, fit_scripted
 
 _SIZES = range(2, 7)
@@ -84,7 +82,7 @@ def _check_sizes(case: Case, trained: list[Solved]) -> Iterator[str]:
     if (mass := case.claims.mass) is not None:
         if not is_within(case.mass_below, mass * case.mass, case.mass):
             found = case.mass_below / case.mass
-            raise StageCheckError(f"it declares mass={mass:.4g}, but its sub-problems have {found:.4g}{case}")
+            raise CheckError(f"it declares mass={mass:.4g}, but its sub-problems have {found:.4g}{case}")
         yield "its sub-problems have no more mass than it declares"
 
 
@@ -109,7 +107,7 @@ def _check_error(node: Node, problem: Problem, rng: np.random.Generator) -> None
                 claims = case.claims if of == "labels" else case.claims.brier
                 what = step.kind.loss_name if of == "labels" else "Brier loss"
                 what = what if case.claims.expected_loss is None else f"expected {what}"
-                raise StageCheckError(
+                raise CheckError(
                     f"its error bound, {claims and claims.error}, fails: the {what} is "
                     f"{tally.loss / tally.mass:.4g}, but a loss below of {tally.loss_below:.4g} "
                     f"allows only {(tally.bound or 0) / tally.mass:.4g}{case}"
@@ -123,7 +121,7 @@ def _check_regret(node: Node, problem: Problem, claim: str) -> None:
     x = problem.X[:, 0]
     for subset in [*(problem.derive(rows=x == value) for value in np.unique(x)), problem]:
         if (found := _broken_regret(node, subset)) is not None:
-            raise StageCheckError(f"{claim}: {found}")
+            raise CheckError(f"{claim}: {found}")
 
 
 def _broken_regret(node: Node, problem: Problem) -> str | None:

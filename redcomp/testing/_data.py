@@ -1,15 +1,13 @@
-"""Random problems of any kind, and comparisons between arrays."""
+"""Random problems of any kind."""
 
-from __future__ import annotations
-
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
 
+from .._model.inputs import Rows
 from ..plugin import Array, Kind, Problem, State
-from ..plugin._features import take_rows
-from ._failure import dense
 
 
 @dataclass
@@ -18,7 +16,7 @@ class Sample:
 
     kind: Kind
     y: Any
-    metadata: dict[str, Any]
+    metadata: Mapping[str, Any]
     encoding: State
 
     @classmethod
@@ -26,10 +24,9 @@ class Sample:
         y, metadata = kind.sample(rng, n_rows, k)
         return cls(kind, y, metadata, kind.learn_encoding(y, None))
 
-    def take(self, rows: Array) -> Sample:
-        y = None if self.y is None else take_rows(self.y, rows)
-        metadata = {name: take_rows(values, rows) for name, values in self.metadata.items()}
-        return Sample(self.kind, y, metadata, self.encoding)
+    def take(self, rows: Array) -> Self:
+        _, y, _, metadata = Rows(None, self.y, None, self.metadata).take(rows)
+        return replace(self, y=y, metadata=metadata)
 
     def problem(self, X: Any, weight: Array | None = None) -> Problem:
         blank = Problem(self.kind.view(X, self.metadata), weight=weight)
@@ -43,10 +40,3 @@ def with_their_groups(groups: Array | None, rows: Array) -> Array:
     if groups is None:
         return rows
     return np.concatenate([np.flatnonzero(groups == group) for group in dict.fromkeys(groups[rows].tolist())])
-
-
-def same(a: Any, b: Any, tolerance: float = 1e-7) -> bool:
-    a, b = dense(a), dense(b)
-    if a.shape == b.shape and a.dtype.kind == "f":
-        return bool(np.allclose(a, b, rtol=tolerance, atol=tolerance, equal_nan=True))
-    return bool(np.array_equal(a, b))

@@ -1,7 +1,5 @@
 """Checks of the sub-problems that a stage makes."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Iterator
 
@@ -9,8 +7,8 @@ import numpy as np
 
 from .._plan.steps import StageStep
 from ..plugin import Problem, State
-from ._data import Sample, same
-from ._failure import StageCheckError, require, show
+from ._data import Sample
+from ._failure import CheckError, require, require_same, same, show
 from ._scripted import hand_down, replay_over, solver
 
 _ROWS, _CLASSES = 30, 5
@@ -26,7 +24,7 @@ def check_handing_down(step: StageStep, rng: np.random.Generator) -> Iterator[st
     unweighted = hand_down(step, sample.problem(X), {}, solver(0, rng), replay=False, seed=seed)
     for position, ((one, _), (other, _)) in enumerate(zip(trained, unweighted, strict=False)):
         if np.count_nonzero(one.importance) > _FEW_ROWS and _same_problem(one, other):
-            raise StageCheckError(
+            raise CheckError(
                 f"the sub-problem {name_of(one, position)} is the same with and without sample weights"
                 f"\n  weights given: {show(problem.weight)}\n  handed down:   {show(one.importance)}"
             )
@@ -39,12 +37,9 @@ def check_handing_down(step: StageStep, rng: np.random.Generator) -> Iterator[st
     for position, ((original, _), (one, _), (other, _)) in enumerate(zip(kept, first, second, strict=True)):
         name, mend = name_of(original, position), "what it learned must come back from `state`"
         require(_same_problem(one, other), f"the sub-problem {name} is random on replay; {mend}")
-        # Training may have sampled rows, and then there is nothing to compare.
-        if same(original.X, one.X) and not same(original.y, one.y):
-            raise StageCheckError(
-                f"the sub-problem {name} has other targets on replay; {mend}"
-                f"\n  in training: {show(original.y)}\n  on replay:   {show(one.y)}"
-            )
+        if same(original.X, one.X):  # else training sampled rows, and there is nothing to compare
+            message = f"the sub-problem {name} has other targets on replay; {mend}"
+            require_same(message, training=original.y, replay=one.y)
     yield "replay hands down the same problems"
 
 

@@ -1,7 +1,5 @@
 """Models whose answers are written for them, set directly under a stage."""
 
-from __future__ import annotations
-
 import copy
 import functools
 from collections import defaultdict
@@ -67,10 +65,14 @@ class Script(Block):
         return self._kind.constant(self._problem.derive(rows=rows))
 
 
-def scripted(step: Step, problem: Problem, hostility: float = 0, seed: int = 0) -> Leaf:
+def leaf_of(step: Step, block: Block, index: int) -> Leaf:
     leaf = Leaf(step)
-    leaf.block, leaf.index = Script(step.kind, problem, hostility, seed), 0
+    leaf.block, leaf.index = block, index
     return leaf
+
+
+def scripted(step: Step, problem: Problem, hostility: float = 0, seed: int = 0) -> Leaf:
+    return leaf_of(step, Script(step.kind, problem, hostility, seed), 0)
 
 
 class Solved(NamedTuple):

@@ -1,70 +1,102 @@
-"""The pipelines in which a stage is checked: each kind that it takes, with each choice of parameters."""
-
-from __future__ import annotations
+"""The pipelines in which a plugin is checked: each kind that it meets, with each choice of parameters."""
 
 import contextlib
 import dataclasses
 import itertools
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
 from types import SimpleNamespace
 from typing import Any
 
 from .._language.errors import PipelineError
 from .._language.values import write_call
 from .._plan.parameters import changed_values, default_of, literal_choices, type_hints, value_fields
-from .._plan.registry import Entry, Registry, installed
+from .._plan.plan import Plan
+from .._plan.registry import Entry, Registry, Role, installed
 from .._plan.resolve import resolve
 from .._plan.routes import Hop, hop_for
-from .._plan.steps import StageStep
-from ..plugin import Stage, hookimpl
+from ..plugin import Kind, Learner, Stage, hookimpl
 from ..plugin._parameters import BRANCH
 
 _MOST_COMBINATIONS = 24  # beyond this, parameters are varied one at a time
 _BRANCHES = 3
 
 
-def variants_of(stage: str | type[Stage] | Stage) -> dict[str, StageStep]:
-    """Resolved steps by their titles. Combinations that the stage refuses are left out."""
-    registry, entry, classes = _locate(stage)
+@contextlib.contextmanager
+def located(role: Role, given: Any) -> Iterator[Entry]:
+    """Its entry in the registry. What is not installed is added, for so long only."""
+    if isinstance(given, str):
+        entries = installed().find(given.partition("(")[0].strip())
+        if len(entries) != 1:
+            resolve(given)  # for its message, which suggests a name
+        if len(entries) != 1 or entries[0].role != role:
+            raise ValueError(f"{given!r} is not a {role}; `redcomp list` shows the installed ones")
+        yield entries[0]
+        return
+    cls = given if isinstance(given, type) else type(given)
+    if not issubclass(cls, {"stage": Stage, "kind": Kind, "learner": Learner}[role]):
+        raise TypeError(f"check_{role} takes a {role}'s name, class or instance, not {given!r}")
+    is_own = isinstance(given, Learner)  # it has no fields to write as text, so the object itself must serve
+    for entry in installed().with_role(role):
+        if (given if is_own else cls) in (*entry.items, type(entry.item)):
+            yield entry
+            return
+    hooks = {f"redcomp_{role}s": [type("Slot", (Learner,), {"name": given.name}) if is_own else cls]}
+    if role == "kind":
+        beside = [each for each in vars(sys.modules[cls.__module__]).values() if isinstance(each, type)]
+        hooks["redcomp_stages"] = [s for s in beside if getattr(s, "source", None) == given.name]
+    try:
+        installed().add(SimpleNamespace(**{k: hookimpl(lambda v=v: v) for k, v in hooks.items()}), "checked")
+        [entry] = installed().find(f"checked.{given.name}")
+        entry.items = [given] if is_own else entry.items
+        yield entry
+    finally:
+        installed.cache_clear()
+
+
+def _kind_variants(entry: Entry, given: Any) -> dict[str, Any]:
+    name = installed().spelling(entry)
+    given = write_call(name, changed_values(given)) if isinstance(given, Kind) else given
+    calls = [given] if _is_call(given) else [write_call(name, choice) for choice in _choices(entry.item)]
+    try:
+        return {call: str(plan) for call, plan in _accepted(calls, entry.item.defaults)}
+    except PipelineError:
+        if _is_call(given):  # a wrong argument is the caller's mistake
+            raise
+        return {name: name}  # the checks will say what the kind lacks
+
+
+def _learner_variants(entry: Entry, given: Any) -> dict[str, Any]:
+    registry = installed()
+    call = given if _is_call(given) else registry.spelling(entry)
+    kinds = [kind for kind in registry.with_role("kind") if entry.item.solves(kind.item)]
+    texts = [f"{registry.spelling(kind)}({call})" for kind in kinds]
+    with contextlib.suppress(AttributeError, TypeError):  # a fault in `build`, which the checks will report
+        accepted = dict(_accepted(texts))
+        texts = list(accepted) if _is_call(given) else texts  # arguments may suit only some estimators
+    return {text: text for text in texts}
+
+
+def _stage_variants(entry: Entry, stage: Any) -> dict[str, Any]:
+    registry = installed()
+    classes = entry.items if isinstance(stage, str) else [stage if isinstance(stage, type) else type(stage)]
     hops = (hop_for(registry, entry, kind) for kind in registry.with_role("kind"))
-    found: dict[str, StageStep] = {}
-    refusals: list[PipelineError] = []
+    texts = []
     for hop in (hop for hop in hops if hop and hop.stage in classes):
         starts, calls = list(_starts(registry, hop)), _calls(registry, hop, stage)
-        combinations = list(itertools.product(starts, calls))
-        if hop.stage.source == "any":  # it meets every kind, so vary the kind or the stage, but not both
-            combinations = [
-                (start, call) for start, call in combinations if start == starts[0] or call == calls[0]
-            ]
-        for start, call in combinations:
-            try:
-                step = _resolve(registry, f"{start} -> {call}")
-            except PipelineError as error:
-                refusals.append(error)
-            else:
-                found.setdefault(f"{start} -> {step.call}", step)
-    if not found:
-        raise refusals[0] if refusals else ValueError(f"the kinds of {entry.name} are not installed")
-    return found
+        for start, call in itertools.product(starts, calls):
+            # A self-reduction meets every kind, so vary the kind or the stage, but not both.
+            if hop.stage.source != "any" or start == starts[0] or call == calls[0]:
+                texts.append(f"{start} -> {call}")
+    plans = _accepted(texts, [registry.spelling(learner) for learner in registry.with_role("learner")])
+    return {f"{text.partition(' -> ')[0]} -> {plan.top.call}": plan.top for text, plan in plans}
 
 
-def _locate(stage: Any) -> tuple[Registry, Entry, list[type[Stage]]]:
-    registry = installed()
-    if isinstance(stage, str):
-        name = stage.partition("(")[0].strip()
-        entries = registry.find(name)
-        if len(entries) != 1:
-            resolve(stage)  # for its message, which suggests a name
-        if len(entries) != 1 or entries[0].role != "stage":
-            raise ValueError(f"{stage!r} is not a stage; `redcomp list` shows the installed ones")
-        return registry, entries[0], entries[0].items
-    cls = stage if isinstance(stage, type) else type(stage)
-    if not issubclass(cls, Stage):
-        raise TypeError(f"check_stage takes a stage's name, class or instance, not {stage!r}")
-    if not any(cls in entry.items for entry in registry.entries):
-        registry = installed.__wrapped__()  # a registry of its own, so that nothing stays installed
-        registry.add(SimpleNamespace(redcomp_stages=hookimpl(lambda: [cls])), "checked")
-    return registry, next(entry for entry in registry.entries if cls in entry.items), [cls]
+VARIANTS = {"stage": _stage_variants, "kind": _kind_variants, "learner": _learner_variants}
+
+
+def _is_call(given: Any) -> bool:
+    return isinstance(given, str) and "(" in given
 
 
 def _starts(registry: Registry, hop: Hop) -> Iterator[str]:
@@ -82,7 +114,7 @@ def _starts(registry: Registry, hop: Hop) -> Iterator[str]:
 
 def _calls(registry: Registry, hop: Hop, given: Any) -> list[str]:
     name = registry.spelling(hop.entry)
-    if isinstance(given, str) and "(" in given:
+    if _is_call(given):
         return [given]
     specs = [f.metadata[BRANCH] for f in dataclasses.fields(hop.stage) if BRANCH in f.metadata]  # type: ignore[arg-type]
     # The name of a kind is a whole pipeline, down to its default learner.
@@ -95,30 +127,26 @@ def _calls(registry: Registry, hop: Hop, given: Any) -> list[str]:
 
 def _choices(cls: type) -> list[dict[str, Any]]:
     """Settings of the `Literal` and `bool` parameters, the defaults first."""
-    changes = [
-        [{name: value} for value in _options(type_hints(cls)[name]) if value != default_of(field)]
-        for name, field in value_fields(cls).items()
-    ]
+    changes = []
+    for name, field in value_fields(cls).items():
+        options = [False, True] if (hint := type_hints(cls)[name]) is bool else literal_choices(hint)
+        changes.append([{name: value} for value in options if value != default_of(field)])
     combinations = list(itertools.product(*([{}, *each] for each in changes)))
     if len(combinations) > _MOST_COMBINATIONS:
         return [{}, *itertools.chain(*changes)]
     return [{name: value for part in parts for name, value in part.items()} for parts in combinations]
 
 
-def _options(hint: Any) -> list[Any]:
-    return [False, True] if hint is bool else literal_choices(hint)
-
-
-def _resolve(registry: Registry, text: str) -> StageStep:
-    """Over the default learner or, if that lacks what the stage needs, the first one that has it."""
-    endings = ["", *(f" -> {registry.spelling(entry)}" for entry in registry.with_role("learner"))]
-    refusals = []
-    for ending in endings:
-        try:
-            top = resolve(text + ending, registry=registry).top
-        except PipelineError as error:
-            refusals.append(error)
-        else:
-            assert isinstance(top, StageStep)
-            return top
-    raise refusals[0]
+def _accepted(texts: list[str], endings: Sequence[str] = ()) -> list[tuple[str, Plan]]:
+    """Those that resolve, as they are or else with the first ending that serves. If none does, say why."""
+    found, refusals = [], []
+    for text in texts:
+        for pipeline in (text, *(f"{text} -> {ending}" for ending in endings)):
+            try:
+                found.append((text, resolve(pipeline)))
+                break
+            except PipelineError as error:
+                refusals.append(error)
+    if not found:
+        raise refusals[0] if refusals else ValueError("none of the kinds that it takes is installed")
+    return found
