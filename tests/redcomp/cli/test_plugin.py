@@ -1,4 +1,5 @@
 import json
+import runpy
 from pathlib import Path
 
 import pytest
@@ -57,6 +58,39 @@ def test_check_passes_a_new_stage_or_its_package(plugin, tmp_path, name):
     assert [(stage["stage"], bool(stage["checks"])) for stage in report["stages"]] == [("mine", True)]
 
 
+@pytest.mark.parametrize(("role", "n_stages"), [("stage", 1), ("kind", 1), ("learner", 0)])
+def test_a_template_passes_its_own_tests_and_its_checks(plugin, tmp_path, role, n_stages):
+    assert plugin("new", "mine", *[f"--{role}"] * (role != "stage"))[0] == 0
+    with installed(tmp_path / "mine"):
+        tests = [test for name, test in runpy.run_path("mine/test_mine.py").items() if name[:5] == "test_"]
+        assert [test() for test in tests] == [None, None]
+        alone, whole = (json.loads(plugin("check", name, "--json")[1]) for name in ("mine", "redcomp-mine"))
+    assert (whole["passed"], len(whole["stages"])) == (True, n_stages)
+    assert [result[role] for result in whole[f"{role}s"]] == ["mine"]
+    assert alone[f"{role}s"] == whole[f"{role}s"]
+
+
+def test_new_writes_one_thing_at_a_time(plugin, tmp_path):
+    assert plugin("new", "mine", "--kind", "--learner")[0] == 2
+    assert list(tmp_path.iterdir()) == []
+
+
+@pytest.mark.parametrize(
+    ("option", "old", "new"),
+    [
+        ("--kind", "name, defaults", "losses = ('eror',)\n    name, defaults"),
+        ("--learner", "Classifier", "Clasifier"),
+    ],
+)
+def test_check_fails_a_package_whose_kind_or_learner_is_faulty(plugin, tmp_path, option, old, new):
+    plugin("new", "mine", option)
+    source = Path("mine/redcomp_mine.py")
+    source.write_text(source.read_text().replace(old, new))
+    with installed(tmp_path / "mine"):
+        status, output = plugin("check", "redcomp_mine")
+    assert (status, output.splitlines()[0]) == (1, "mine: FAILED")
+
+
 def test_check_shows_the_counter_example_to_a_false_claim(plugin, tmp_path):
     plugin("new", "mine")
     source = Path("mine/redcomp_mine.py")
@@ -71,8 +105,8 @@ def test_check_shows_the_counter_example_to_a_false_claim(plugin, tmp_path):
     assert report["stages"][0]["message"].splitlines()[-1] in output
 
 
-@pytest.mark.parametrize("name", ["no_such_stage", "svm", "costing(draws=0)"])
-def test_check_treats_what_is_no_stage_as_a_mistake(plugin, name):
+@pytest.mark.parametrize("name", ["no_such_stage", "quantile(q=2)", "svm(D=1)", "costing(draws=0)"])
+def test_check_treats_a_wrong_name_or_argument_as_a_mistake(plugin, name):
     status, output = plugin("check", name)
     assert status == 2
     assert output.startswith("error: ")
