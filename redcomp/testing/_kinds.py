@@ -92,7 +92,9 @@ def _check_codec(stack: FittedStack, sample: Sample, X: Array) -> Iterator[str]:
     if kind.decoded_from("labels") == "labels" and same(_best_labels(stack, problem), problem.y):
         for each in samples:
             decoded = kind.decode(_best_labels(stack, each.problem(X)), "labels", each.encoding)
-            require_same("decode does not undo encode", given=each.y, decoded=decoded)
+            # An encoding may drop something, such as a group's mean, that decode cannot put back.
+            if not same(each.y, decoded) and not same(replace(each, y=decoded).problem(X).y, problem.y):
+                require_same("decode does not undo encode", given=each.y, decoded=decoded)
         yield "encoded targets decode back"
 
 

@@ -117,6 +117,24 @@ def test_it_takes_a_class_or_an_instance_that_is_not_installed():
     assert len(check_kind(Sound)) == len(check_kind(Sound(classes=(0, 1, 2)))) == 15
 
 
+def test_an_encoding_may_drop_what_cannot_be_decoded():
+    def read_targets(self, columns):
+        return Sound.read_targets(self, columns) + " "
+
+    def learn_encoding(self, y, weight):
+        return Sound.learn_encoding(self, np.char.strip(y.astype(str)), weight)
+
+    def encode(self, problem, y, encoding, metadata):
+        return Sound.encode(self, problem, np.char.strip(y.astype(str)), encoding, metadata)
+
+    def metrics(self, y, *others):
+        return Sound.metrics(self, y.astype(str), *others)
+
+    methods = {method.__name__: method for method in (read_targets, learn_encoding, encode, metrics)}
+    trimming = type("Trimming", (Sound,), {"__module__": __name__, "unseen": lambda *_: None, **methods})
+    assert "encoded targets decode back" in check_kind(trimming)
+
+
 def test_what_is_no_kind_is_the_callers_mistake():
     with pytest.raises(PipelineError, match="q must be"):
         check_kind("quantile(q=2)")
