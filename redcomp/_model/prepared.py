@@ -125,6 +125,6 @@ def read_metadata(table: Table, kind: Kind, columns: Mapping[str, str]) -> dict[
 def _answers_without_metadata(kind: Kind) -> bool:
     try:
         kind.view(np.zeros((1, 1)), {})
-    except ValueError:
+    except (KeyError, ValueError):
         return False
     return True
