@@ -46,7 +46,7 @@ class Forest(_Trees):
         ["binary", "multiclass", "multilabel"], "sklearn.ensemble.RandomForestClassifier"
     ) | {
         "regression": "sklearn.ensemble.RandomForestRegressor",
-        "oneclass": "sklearn.ensemble.IsolationForest",
+        "oneclass": f"{__package__}._oneclass.forest.IsolationForest",
     }
 
 

@@ -73,8 +73,10 @@ def family_of(registry: Registry, entry: Entry, estimator: Any, kind: Kind) -> E
     """An estimator given by class name or as an object belongs to the built-in learner of that very class."""
     if isinstance(entry.item, EstimatorLearner):
         for family in registry.with_role("learner"):
-            is_named = family.item.estimators.get(kind.name, "").endswith(f".{type(estimator).__name__}")
-            if family.builtin and is_named and type(family.item.build(kind)) is type(estimator):
+            path = family.item.estimators.get(kind.name, "") if family.builtin else ""
+            if path.endswith(f".{type(estimator).__name__}") and type(family.item.build(kind)) is type(
+                estimator
+            ):
                 return family
     return entry
 

@@ -76,7 +76,8 @@ def check_leaves(text: str, rng: np.random.Generator) -> Iterator[str]:
                 require_same(f"block_from(to_state()) changes its {want}", before=found, after=again)
                 yield "its block's state is plain data, and gives the block back"
 
-    for fuse in (False, True) if is_fused else (False,):
+    # A block with no state is stored as an object, which a reader must trust by name.
+    for fuse in (False, True) if is_fused and state is not None else (False,):
         model = Reduction(text, params={}, fuse=fuse, random_state=0).fit(X, sample.y, **sample.metadata)
         yield from check_saving(model, X, sample.metadata)
 
