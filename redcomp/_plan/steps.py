@@ -118,8 +118,13 @@ class StageStep(_Step):
         return claims or Guarantee()
 
     def facts_for(self, child: Step, facts: Mapping[str, Any], claims: Guarantee) -> Mapping[str, Any]:
-        """Facts are about a kind's targets, so they outlive only a self-reduction."""
-        return {**facts, **claims.facts} if child.kind is self.kind else claims.facts
+        """Facts are about a kind's targets, so they outlive only a self-reduction. Costs are inherited."""
+        carried = {*facts.get("carries", self.kind.carries)} - {*self.stage.removes}
+        if child.kind is not self.kind:
+            carried = {"costs"} if carried else set()
+            carried.update(() if "class_costs" in self.stage.adds else child.kind.carries)
+            facts = {}
+        return {**facts, **claims.facts, "carries": carried | {"costs", "class_costs"} & {*self.stage.adds}}
 
     def __getstate__(self) -> dict[str, Any]:
         # Hook callers do not pickle.

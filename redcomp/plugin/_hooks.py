@@ -87,7 +87,8 @@ class StageHooks:
         """What the stage claims, with its parameters, for a problem of `k` classes or labels.
 
         `k` may be a stand-in for an unknown number: use arithmetic on it, and `formula` for anything else.
-        `facts` is what the kind or the stage above vouches for. Costs count in units of the widest range
+        `facts` is what the kind or the stage above vouches for; below the first stage, `facts["carries"]`
+        holds any of "costs" and "class_costs" that reach it. Costs count in units of the widest range
         that a row has. In an audit the hook is called again with `evidence`, and may then state a bound
         that depends on the data. Without this hook, the guarantee is unknown.
         """
