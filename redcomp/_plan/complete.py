@@ -41,6 +41,7 @@ class Completion:
         self._names, self._kind, self._carried = names, start, carried
         self._defaults = kind_graph(names.registry, default_hops)
         self._takes_weights = self._learner_takes_weights(pipeline.learner)
+        self._why_reduced = ""
         self.links: list[Link] = []
         self.learner: Written | None = None
         for position, step in enumerate(pipeline.steps):
@@ -59,6 +60,7 @@ class Completion:
             raise Fault(message, call.arguments[0].span)
         problem = f"{entry.name} does not follow from {self._kind.name} by default"
         self._fill(lambda kind: kind is entry, problem, call.span)
+        self._why_reduced = ""
 
     def _reach_stage(self, step: Written) -> None:
         entry, call = step
@@ -68,9 +70,16 @@ class Completion:
                 self._names.declared(entry, declared, "kind", call.span)
         sources = [kind for kind in registry.with_role("kind") if hop_for(registry, entry, kind)]
         taken = either(kind.name for kind in sources) if sources else "no installed kind"
-        self._fill(sources.__contains__, f"{entry.name} takes {taken}, but gets {self._kind.name}", call.span)
+        given, problem = self._kind, f"{entry.name} takes {taken}, but gets {self._kind.name}"
+        # A stage that remakes the probabilities of its own problem must see the costs, to decide by them.
+        keeps_costs = entry.item.target == "same" and "probabilities" in entry.item.makes
+        self._fill(sources.__contains__, problem + self._why_reduced, call.span, keeps_costs)
         hop = hop_for(registry, entry, self._kind)
         assert hop is not None
+        if hop.target is not hop.source:
+            self._why_reduced = ""
+        elif self._kind is not given:
+            self._why_reduced = f", since {entry.name} before it does not take {given.name}"
         self._append(Link(hop, call, written=True))
 
     def _reach_learner(self, learner: Written, is_pinned: bool) -> None:
@@ -93,11 +102,13 @@ class Completion:
                     self._append(Link(hop, Call(hop.entry.name, None, call.span), written=False))
                     break
 
-    def _fill(self, is_goal: Callable[[Entry], bool], problem: str, span: Span) -> None:
+    def _fill(
+        self, is_goal: Callable[[Entry], bool], problem: str, span: Span, keeps_costs: bool = False
+    ) -> None:
         routes = shortest_routes(self._defaults, self._kind, is_goal)
         if not routes:
             raise Fault(f"{problem}; {self._explicit_routes(is_goal)}", span)
-        if not self._takes_weights:
+        if not (self._takes_weights or keeps_costs):
             # Keep to the best route's kinds: only the way of treating costs may depend on the learner.
             alike = [route for route in routes if _kinds(route) == _kinds(routes[0])]
             routes = sorted(alike, key=lambda route: needs_weights(route, self._carried))
