@@ -1,11 +1,14 @@
-from dataclasses import dataclass
-from typing import Annotated, Literal
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from scipy import sparse
 
 from redcomp.plugin import (
     Array,
+    Bound,
+    Evidence,
     Guarantee,
     Kind,
     Prediction,
@@ -28,8 +31,8 @@ from ._curves import apply_curve, fit_curve
 class Calibrate(Stage):
     """Turn scores into probabilities, by a curve for each class fitted to held-out scores from `folds` folds.
 
-    Labels and scores stay those of one model trained on all rows, so the likeliest class can differ from
-    the predicted one.
+    Where the problem has costs, the label is the cheapest under those probabilities. Otherwise labels and
+    scores stay those of one model trained on all rows, so the likeliest class can differ from the label.
 
     Platt (1999), Probabilistic outputs for support vector machines; Zadrozny and Elkan (2002), Transforming
     classifier scores into accurate multiclass probability estimates.
@@ -40,6 +43,10 @@ class Calibrate(Stage):
 
     name, source, target, needs = "calibrate", "any", "same", "scores"
     makes = ("probabilities",)
+    state_version = 2
+
+    def upgrade(self, state: State, version: int) -> State:
+        return state | {"decides": False}
 
     @classmethod
     def accepts(cls, kind: type[Kind]) -> bool:
@@ -63,12 +70,13 @@ class Calibrate(Stage):
         weight = problem.importance / mean_cost
         columns = zip(scores.T, truth.T, strict=True)
         state["curves"] = [fit_curve(self.method, score, is_yes, weight) for score, is_yes in columns]
+        state["decides"] = problem.cost is not None  # the costs tilt the curves, so likeliest is cheapest
 
     @hookimpl
     def transform_prediction(
         self, predictions: Predictions, kind: Kind, state: State, want: Want
     ) -> Prediction:
-        if want != "probabilities":
+        if want != "probabilities" and not state["decides"]:
             scores = predictions.scores[:, 0] if want == "scores" else None
             return Prediction(predictions.labels[:, 0], scores)
         scores = predictions.scores[:, 0]
@@ -79,8 +87,23 @@ class Calibrate(Stage):
         )
 
     @hookimpl
-    def guarantee(self) -> Guarantee:
-        return Guarantee.linear(1, consistent=True, mass=1, models=self.folds + 1, asked=1, relays=True)
+    def guarantee(self, kind: Kind, facts: Mapping[str, Any], evidence: Evidence | None) -> Guarantee:
+        claims = Guarantee.linear(1, consistent=True, mass=1, models=self.folds + 1, asked=1, relays=True)
+        if not (evidence.state["decides"] if evidence else facts.get("carries")):
+            return claims
+        note = "under costs it may overturn the labels below, so only an audit states its bound"
+        error = evidence and Bound(1, remainder=self._overturned(kind, evidence))
+        return replace(claims, error=error, regret=None, consistent=None, note=note)
+
+    def _overturned(self, kind: Kind, evidence: Evidence) -> float:
+        """The share of the mass on which its label is not that of the model below, or of its scores."""
+        problem, below = evidence.problem, evidence.predictions
+        own = self.transform_prediction(below, kind, evidence.state, "labels")
+        scored = Prediction(scores=below.scores[:, 0])
+        for prediction in (own, scored):
+            kind.complete(prediction, "labels", problem.n_classes)
+        differs = (own.labels != scored.labels) | (own.labels != below.labels[:, 0])
+        return float(np.average(differs.reshape(problem.n_rows, -1).any(axis=1), weights=problem.importance))
 
 
 def _indicators(problem: Problem, kind: Kind) -> Array:

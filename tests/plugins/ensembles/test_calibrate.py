@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from scipy.special import expit
@@ -5,7 +7,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.linear_model import RidgeClassifier
 from support import classes_data, labels_data
 
-from redcomp import Reduction
+from redcomp import Reduction, audit, load, parse
 
 methods = pytest.mark.parametrize("method", ["sigmoid", "isotonic"])
 
@@ -56,3 +58,66 @@ def test_tiny_problems_give_probabilities(method, y, text):
     assert p.shape == (len(y), len(set(y)))
     assert (p >= 0).all()
     np.testing.assert_allclose(p.sum(axis=1), 1)
+
+
+def rare_yes(n, seed):
+    rng = np.random.default_rng(seed)
+    X = rng.normal(size=(n, 4))
+    return X, rng.random(n) < expit(X[:, 0] - 2)
+
+
+@methods
+@pytest.mark.parametrize("learner", ["forest(n_estimators=10)", "knn", "svm"])
+@pytest.mark.parametrize(("costs", "cut"), [("fn=5", 1 / 6), ("positive=false, fp=3", 1 / 4)])
+def test_under_costs_the_label_is_the_cheapest_by_its_probabilities(method, learner, costs, cut):
+    model = Reduction(f"asymmetric({costs}) -> calibrate({method}, 3) -> {learner}", random_state=0)
+    X, y = rare_yes(400, 1)
+    p = model.fit(*rare_yes(500, 0)).predict_proba(X)[:, 1]
+    clear = ~np.isclose(p, cut)
+    assert 0 < np.mean(p > cut) < 1
+    np.testing.assert_array_equal(model.predict(X)[clear], p[clear] > cut)
+    np.testing.assert_array_equal(model.decision_function(X) > 0, model.predict(X))
+    assert audit(model, X, y).holds
+
+
+@pytest.mark.parametrize("above", ["asymmetric", "costsensitive(costs=[[0, 1], [5, 0]]) -> filter_tree"])
+def test_other_costs_decide_as_class_costs_do(above):
+    X, y = rare_yes(1500, 0)
+    fitted_with = {"cost": 1 + 4 * y} if above == "asymmetric" else {}
+    model = Reduction(f"{above} -> calibrate -> ridge(alpha=1e6)").fit(X, y, **fitted_with)
+    assert (
+        np.mean(model.predict(X) == (expit(X[:, 0] - 2) > 1 / 6)) > 0.9
+    )  # the ridge alone has one answer for all
+
+
+def test_overturning_a_perfect_model_keeps_within_the_audited_bound():
+    X, y = rare_yes(500, 0)
+    found = audit(Reduction("asymmetric(fn=20) -> calibrate -> tree", random_state=0).fit(X, y), X, y)
+    assert found.stages[-1].loss_below == 0 < found.loss
+    assert found.holds
+
+
+@pytest.mark.parametrize(
+    ("above", "has_bound"),
+    [
+        ("binary", True),
+        ("ovr", True),
+        ("asymmetric -> costing", True),
+        ("asymmetric", False),
+        ("woa", False),
+        ("pairs", False),
+        ("multiclass -> boosting -> ovo", False),
+    ],
+)
+def test_no_factor_is_promised_where_costs_reach_it(above, has_bound):
+    claims = parse(f"{above} -> calibrate -> svm").guarantee().stages["calibrate"]
+    assert (claims.error is not None) == has_bound
+
+
+def test_a_model_of_format_1_keeps_the_labels_that_contradict_its_probabilities():
+    model = load(Path(__file__).with_name("costs_format_1.redcomp"))
+    assert str(model.plan_).endswith("calibrate -> binary(ridge(alpha=1000000.0))")
+    X, y = rare_yes(400, 1)
+    assert (model.predict_proba(X)[:, 1] > 1 / 6).sum() == 154
+    assert model.predict(X).all()
+    assert audit(model, X, y).holds
