@@ -2,22 +2,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Annotated
 
-from redcomp.plugin import (
-    Guarantee,
-    Kind,
-    Number,
-    Prediction,
-    Predictions,
-    Problem,
-    Range,
-    Stage,
-    Want,
-    hookimpl,
-)
+from redcomp.plugin import Guarantee, Kind, Number, Problem, Range, hookimpl
+
+from ..ensembles._committee import Resampling
 
 
 @dataclass(frozen=True)
-class Costing(Stage):
+class Costing(Resampling):
     """Keep each row with a chance in proportion to its cost, train without weights, and vote over `draws`.
 
     Zadrozny, Langford and Abe (2003), Cost-sensitive learning by cost-proportionate example weighting.
@@ -29,7 +20,6 @@ class Costing(Stage):
     variants = ("draws=4",)
     aliases = ("rejection_sampling",)
     removes = ("costs", "class_costs")
-    gives = ("scores", "probabilities")
 
     @hookimpl
     def transform_data(self, problem: Problem, replay: bool) -> Iterator[Problem]:
@@ -41,12 +31,6 @@ class Costing(Stage):
                 yield problem.derive(rows=problem.rng.random(problem.n_rows) < chance, weighted=False)
 
     @hookimpl
-    def transform_prediction(
-        self, predictions: Predictions, problem: Problem, kind: Kind, want: Want
-    ) -> Prediction:
-        return kind.combine(predictions, want, problem.n_classes)
-
-    @hookimpl
     def guarantee(self, k: Number, kind: Kind) -> Guarantee:
         return kind.combined_guarantee(self.draws, k)
 
@@ -56,7 +40,3 @@ class CostingInPlace(Costing):
     """The same for a weighted problem of any other kind, whose sub-problems keep that kind."""
 
     source, target, primary = "any", "same", False
-
-    @classmethod
-    def accepts(cls, kind: type[Kind]) -> bool:
-        return kind.group_metadata not in kind.metadata  # drawing rows would tear groups apart

@@ -3,25 +3,13 @@ from typing import Annotated
 
 import numpy as np
 
-from redcomp.plugin import (
-    Branch,
-    Evidence,
-    Guarantee,
-    Number,
-    Problem,
-    Range,
-    Rounds,
-    Stage,
-    State,
-    branch,
-    hookimpl,
-)
+from redcomp.plugin import Branch, Number, Problem, Range, Rounds, State, branch, hookimpl
 
-from ._log import Log, action_table, estimated_costs, unbiased_guarantee
+from ._feedback import Feedback, UnbiasedCosts, action_table, estimated_costs
 
 
 @dataclass(frozen=True)
-class DoublyRobust(Stage):
+class DoublyRobust(UnbiasedCosts):
     """Guess each action's reward with the regression `model`, and correct the logged action's guess.
 
     The rows are dealt into `folds`, and a row's guesses come from regressions on the other folds.
@@ -32,7 +20,7 @@ class DoublyRobust(Stage):
     model: Branch = branch("regression", default="ridge")
     folds: Annotated[int, Range(2)] = 5
 
-    name, source, target = "doubly_robust", "bandit", "costsensitive"
+    name = "doubly_robust"
     aliases = ("dr",)
 
     @hookimpl
@@ -40,7 +28,7 @@ class DoublyRobust(Stage):
         if not replay:
             state["seed"] = int(problem.rng.integers(2**63))
         folds = np.random.default_rng(state["seed"]).permutation(problem.n_rows) % self.folds
-        log = Log.of(problem)
+        log = Feedback.of(problem)
 
         def regression(action: int, fold: int) -> Problem:
             rows, name = (log.action == action) & (folds != fold), f"reward of {problem.classes[action]}"
@@ -52,8 +40,5 @@ class DoublyRobust(Stage):
             guesses[folds == fold] = yield models.ask(problem.derive(rows=folds == fold))
         yield problem.derive(y=estimated_costs(problem, guesses.clip(0, 1)))
 
-    @hookimpl
-    def guarantee(self, k: Number, evidence: Evidence | None) -> Guarantee:
-        # The cost that it estimates is, by definition, the loss of its one sub-problem.
-        estimated = None if evidence is None else float(evidence.rates_below[0])
-        return unbiased_guarantee(estimated, side_models=self.folds * k)
+    def side_models(self, k: Number) -> Number:
+        return self.folds * k

@@ -1,38 +1,23 @@
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from redcomp.plugin import (
-    Array,
-    Guarantee,
-    Kind,
-    Number,
-    Picture,
-    Prediction,
-    Predictions,
-    Problem,
-    State,
-    Want,
-)
+from redcomp.plugin import Array, Guarantee, Kind, Number, Picture, Prediction, Problem, State, Want
 from redcomp.plugin.kit import pictures
-from redcomp.plugin.kit.classification import stratified_folds
-from redcomp.plugin.kit.columns import one_column
-from redcomp.plugin.kit.labels import check_alike, class_names, codes, distinct
+from redcomp.plugin.kit.classification import ClassAlgebra, stratified_folds
+from redcomp.plugin.kit.columns import finite_numbers, one_column
+from redcomp.plugin.kit.labels import check_alike, class_names, codes
 
 from ..costsensitive.kind import CostSensitive
-from ._inputs import as_numbers, find_actions, read_actions, read_propensities
-from ._log import MIDDLE, Log, estimated_costs
+from ._feedback import MIDDLE, Feedback, estimated_costs, find_actions, read_actions, read_propensities
 
 _CHOICE = CostSensitive()  # a policy answers just as a cost-sensitive model does
-_REWARDS = "y (the rewards)"
 
 
 @dataclass(frozen=True)
-class Bandit(Kind):
+class Bandit(ClassAlgebra, Kind):
     """Choose an action, having seen the reward of only one action for each row.
 
     `y` holds the rewards, `action=` what was done, and `propensity=` the chance with which it was done.
@@ -53,7 +38,7 @@ class Bandit(Kind):
     losses = ("standard_error",)
 
     def learn_encoding(self, y: Any, weight: Array | None) -> State:
-        rewards = as_numbers(y, _REWARDS)
+        rewards = _rewards(y)
         counted = rewards if weight is None else rewards[weight > 0]
         return {"lowest": float(counted.min()), "span": float(np.ptp(counted)) or 1.0}
 
@@ -64,9 +49,9 @@ class Bandit(Kind):
             counts = np.bincount(codes(logged, actions), problem.weight)
             encoding.update(classes=actions, trained=np.flatnonzero(counts))
         trained = encoding["classes"][encoding["trained"]]
-        log = Log(
+        log = Feedback(
             codes(self._logged(metadata, encoding), trained),
-            (as_numbers(y, _REWARDS) - encoding["lowest"]) / encoding["span"],
+            (_rewards(y) - encoding["lowest"]) / encoding["span"],
             read_propensities(metadata),
         )
         return problem.derive(y=np.column_stack(log), classes=class_names(trained))
@@ -95,7 +80,7 @@ class Bandit(Kind):
         weight: Array | None,
         metadata: Mapping[str, Any],
     ) -> dict[str, float]:
-        rewards, actions = as_numbers(y, _REWARDS), encoding["classes"]
+        rewards, actions = _rewards(y), encoding["classes"]
         agrees = codes(self._logged(metadata, encoding), actions) == codes(predicted.labels, actions)
         ratio = agrees / read_propensities(metadata)
         weight = np.ones(len(rewards)) if weight is None else weight
@@ -113,20 +98,13 @@ class Bandit(Kind):
     def folds(
         self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
     ) -> Iterable[tuple[Array, Array]]:
-        logged = read_actions(metadata)
-        return stratified_folds(codes(logged, distinct(logged)), n_folds, seed)
+        return stratified_folds(read_actions(metadata), n_folds, seed)
 
     def read_targets(self, columns: Any) -> Any:
-        return as_numbers(*one_column(columns, self.name), columns.index)
-
-    def complete(self, prediction: Prediction, want: Want, n_classes: int) -> None:
-        _CHOICE.complete(prediction, want, n_classes)
+        return _rewards(*one_column(columns, self.name), columns.index)
 
     def constant(self, problem: Problem) -> Prediction:
         return _CHOICE.constant(problem.derive(y=estimated_costs(problem, MIDDLE)))
-
-    def combine(self, predictions: Predictions, want: Want, n_classes: int) -> Prediction:
-        return _CHOICE.combine(predictions, want, n_classes)
 
     @property
     def loss_name(self) -> str:
@@ -148,3 +126,7 @@ class Bandit(Kind):
         check_alike(logged, encoding["classes"], "action")
         find_actions(logged, self.actions)
         return logged
+
+
+def _rewards(y: Any, what: str = "y (the rewards)", row_names: Any = None) -> Array:
+    return finite_numbers(y, "bandit takes finite numbers", what, row_names)

@@ -17,7 +17,7 @@ from redcomp.plugin import (
 from redcomp.plugin.kit.bounds import depth
 from redcomp.plugin.kit.trees import Match, bracket, descend
 
-from ._log import IN_EXPECTATION, Log
+from ._feedback import IN_EXPECTATION, Feedback
 
 
 @dataclass(frozen=True)
@@ -34,7 +34,7 @@ class OffsetTree(Stage):
 
     @hookimpl
     def transform_data(self, problem: Problem) -> Rounds:
-        log = Log.of(problem)
+        log = Feedback.of(problem)
         advantage = log.advantage
         reached = np.where(advantage == 0, -1, log.action)  # the slot that each row's action has won
 
@@ -61,7 +61,7 @@ class OffsetTree(Stage):
     def guarantee(self, k: Number, evidence: Evidence | None) -> Guarantee:
         mass = k - 1  # each of a match's two actions brings an expected cost of at most ½
         if evidence is not None:  # in the log at hand, a row's cost recurs at most along one path
-            problem = evidence.problem
-            mass = depth(k) * float(np.average(np.abs(Log.of(problem).advantage), weights=problem.importance))
+            costs = np.abs(Feedback.of(evidence.problem).advantage)
+            mass = depth(k) * float(np.average(costs, weights=evidence.problem.importance))
         note = f"{IN_EXPECTATION}; the range of the rewards counts as 1"
         return Guarantee.linear(mass, consistent=True, mass=mass, models=k - 1, asked=depth(k), note=note)

@@ -4,11 +4,11 @@ from typing import Annotated
 
 from redcomp.plugin import Guarantee, Kind, Number, Problem, Range, hookimpl
 
-from ._committee import Committee
+from ._committee import Resampling
 
 
 @dataclass(frozen=True)
-class Bagging(Committee):
+class Bagging(Resampling):
     """Train `members` models, each on rows drawn with replacement, and let them vote or average them.
 
     Breiman (1996), Bagging predictors.
@@ -17,10 +17,6 @@ class Bagging(Committee):
     members: Annotated[int, Range(1)] = 11
 
     name = "bagging"
-
-    @classmethod
-    def accepts(cls, kind: type[Kind]) -> bool:
-        return kind.group_metadata not in kind.metadata  # drawing rows would tear groups apart
 
     @hookimpl
     def transform_data(self, problem: Problem, replay: bool) -> Iterator[Problem]:

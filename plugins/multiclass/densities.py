@@ -4,6 +4,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from redcomp.plugin import Guarantee, Number, Prediction, Predictions, Problem, Stage, State, hookimpl
+from redcomp.plugin.kit.scores import normalise
 
 
 @dataclass(frozen=True)
@@ -37,9 +38,7 @@ class Densities(Stage):
         scores = np.tile(2 * joint.min(axis=1, keepdims=True) - 1, problem.n_classes)  # absent classes lose
         probabilities = np.zeros(scores.shape)
         scores[:, state["present"]], probabilities[:, state["present"]] = joint, np.exp(joint)
-        return Prediction(
-            scores=scores, probabilities=probabilities / probabilities.sum(axis=1, keepdims=True)
-        )
+        return Prediction(scores=scores, probabilities=normalise(probabilities))
 
     @hookimpl
     def guarantee(self, k: Number) -> Guarantee:

@@ -1,24 +1,22 @@
 """Puts the user's labels in order."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from redcomp.plugin import Array
-from redcomp.plugin.kit.labels import cast_like, codes, distinct, find_classes, renumbering_hint
+from redcomp.plugin.kit.labels import check_discrete, codes, covering, distinct
 
 MEND = "list the grades from lowest to highest, as in ordinal(order=[low, medium, high])"
 
 
 def values_of(labels: Array) -> Array:
-    """The numbers that labels spell, and NaN for words."""
+    """The numbers that labels spell, and NaN for words. Whole numbers stay whole, and so exact."""
     import pandas as pd
 
-    values = np.asarray(pd.to_numeric(labels, errors="coerce"), dtype=np.float64)
-    return np.where(np.isfinite(values), values, np.nan)
+    values = np.asarray(pd.to_numeric(labels, errors="coerce"))
+    return values if values.dtype.kind in "iu" else np.where(np.isfinite(values), values, np.nan)
 
 
 def own_order(y: Any) -> list[Any] | None:
@@ -31,19 +29,15 @@ def own_order(y: Any) -> list[Any] | None:
 def find_order(labels: Array, declared: Sequence[Any] | None) -> Array:
     """The grades from lowest to highest: those declared, which must cover the labels, or else those seen."""
     if declared is not None:
-        order = cast_like(declared, distinct(labels))
+        order = covering(declared, labels, "y has the label", "in order")
         if len(set(order.tolist())) < len(order):
             raise ValueError(f"order={list(declared)} names a grade twice")
-        if len(stray := labels[codes(labels, order) < 0]):
-            fault = f"y has the label {stray.tolist()[0]!r}, which is not in order={list(declared)}"
-            raise ValueError(fault + renumbering_hint(labels, declared))
         return order
     seen = distinct(labels)
     values = values_of(seen)
     if np.isnan(values).any():
         raise ValueError(f"y has {seen[np.isnan(values)].tolist()[0]!r}, which is not a number; {MEND}")
-    if seen.dtype.kind == "f":
-        _refuse_continuous(labels)
+    check_discrete(labels, "regression or quantile, or declare the grades with order=[...]")
     ranking = np.argsort(values, kind="stable")
     if len(twins := np.flatnonzero(np.diff(values[ranking]) == 0)):
         one, other = seen[ranking[twins[0] : twins[0] + 2]].tolist()
@@ -57,18 +51,8 @@ def steps(labels: Array, order: Array) -> tuple[Array, Array]:
     if (positions >= 0).all():
         return positions, np.arange(len(order))
     values, known = values_of(labels), values_of(order)
-    if np.isnan(values).any() or np.isnan(known).any() or (np.diff(known) <= 0).any():
+    if np.isnan(values).any() or np.isnan(known).any() or (known[1:] <= known[:-1]).any():
         stray = labels[positions < 0].tolist()[0]
         raise ValueError(f"y has the label {stray!r}, which is not among the grades, {order.tolist()}")
     scale = np.union1d(values, known)
     return np.searchsorted(scale, values), np.searchsorted(scale, known)
-
-
-def _refuse_continuous(labels: Array) -> None:
-    try:
-        find_classes(labels, None)
-    except ValueError:
-        raise ValueError(
-            f"Unknown label type: continuous. y has {len(distinct(labels))} distinct numbers in "
-            f"{len(labels)} rows; start with regression or quantile, or declare the grades with order=[...]"
-        ) from None

@@ -1,26 +1,13 @@
-from __future__ import annotations
-
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, ClassVar
 
 import numpy as np
 
-from redcomp.plugin import (
-    Array,
-    Guarantee,
-    Kind,
-    Number,
-    Picture,
-    Prediction,
-    Predictions,
-    Problem,
-    State,
-    Want,
-)
-from redcomp.plugin.kit import pictures
+from redcomp.plugin import Array, Guarantee, Kind, Number, Prediction, Predictions, Problem, State, Want
 from redcomp.plugin.kit.bounds import ceiling
-from redcomp.plugin.kit.classification import stratified_folds, tag_as_classifier
+from redcomp.plugin.kit.classification import ClassEvaluation, tag_as_classifier
 from redcomp.plugin.kit.columns import one_column
 from redcomp.plugin.kit.labels import as_labels, cast_like, class_names, codes, distinct
 from redcomp.plugin.kit.scores import normalise
@@ -29,7 +16,7 @@ from ._grades import MEND, find_order, own_order, steps, values_of
 
 
 @dataclass(frozen=True)
-class Ordinal(Kind):
+class Ordinal(ClassEvaluation, Kind):
     """One of several ordered grades, judged by how many steps off the answer is.
 
     `order` lists the grades from lowest to highest; numbers need none. Inside the stack `y` and the labels
@@ -64,9 +51,6 @@ class Ordinal(Kind):
     def attributes(self, encoding: State) -> dict[str, Any]:
         return {"classes_": encoding["classes"], "order_": encoding["order"]}
 
-    def picture(self, problem: Problem, y: Any, ask: Callable[[Want], Array]) -> Picture | None:
-        return pictures.confusion(problem, ask("labels"))
-
     def update_tags(self, tags: Any) -> None:
         tag_as_classifier(tags, poor_score=True)  # on classes that have no order
 
@@ -78,26 +62,18 @@ class Ordinal(Kind):
         weight: Array | None,
         metadata: Mapping[str, Any],
     ) -> dict[str, float]:
-        def mean(values: Array) -> float:
-            return float(np.average(values, weights=weight))
+        from sklearn.metrics import accuracy_score, cohen_kappa_score, mean_absolute_error
 
         truth, position_of_grade = steps(as_labels(y), encoding["order"])
         chosen = position_of_grade[codes(predicted.labels, encoding["order"])]
-        results = {"mae": mean(np.abs(chosen - truth)), "accuracy": mean(chosen == truth)}
-        # The squared error that the same answers would have if they were dealt to the rows at random.
-        by_chance = mean((truth - mean(truth)) ** 2) + mean((chosen - mean(truth)) ** 2)
-        if np.ptp([truth, chosen]) and by_chance:
-            results["quadratic_kappa"] = 1 - mean((chosen - truth) ** 2) / by_chance
-        return results
+        measures = {"mae": mean_absolute_error, "accuracy": accuracy_score}
+        if np.ptp(np.array([truth, chosen])[:, slice(None) if weight is None else weight > 0]):
+            every_step = np.arange(np.max([truth, chosen]) + 1)
+            measures["quadratic_kappa"] = partial(cohen_kappa_score, labels=every_step, weights="quadratic")
+        return {name: float(metric(truth, chosen, sample_weight=weight)) for name, metric in measures.items()}
 
     def declare(self, y: Any) -> dict[str, Any]:
         return {"order": self.learn_encoding(y, None)["order"].tolist()} if self.order is None else {}
-
-    def folds(
-        self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
-    ) -> Iterable[tuple[Array, Array]]:
-        labels = as_labels(y)
-        return stratified_folds(codes(labels, distinct(labels)), n_folds, seed)
 
     def read_targets(self, columns: Any) -> Any:
         cells, what = one_column(columns, self.name)
@@ -105,7 +81,11 @@ class Ordinal(Kind):
             values = values_of(cells)  # so that 5 and 5.0 are one grade
             is_bad = np.isnan(values) if self.order is None else ~np.isin(values, self.order)
             if not is_bad.any():
-                return values.astype(np.int64) if (values % 1 == 0).all() else values
+                if values.dtype.kind == "f" and np.abs(values).max(initial=0) >= 2**53:
+                    return cells  # as text, grades that a float would merge are refused
+                return (
+                    values.astype(np.int64) if values.dtype.kind == "f" and not (values % 1).any() else values
+                )
         else:
             is_bad = codes(cells, distinct(cast_like(self.order, cells))) < 0
         if is_bad.any():
@@ -138,8 +118,7 @@ class Ordinal(Kind):
         return "absolute error in steps"
 
     def row_losses(self, problem: Problem, prediction: Prediction) -> Array:
-        losses: Array = np.abs(prediction.labels - problem.y)
-        return losses
+        return np.asarray(np.abs(prediction.labels - problem.y))
 
     def unseen(self, y: Any, encoding: State) -> Array | None:
         return codes(as_labels(y), encoding["order"]) < 0
@@ -154,5 +133,4 @@ class Ordinal(Kind):
 
 
 def _median(probabilities: Array) -> Array:
-    grades: Array = (probabilities[:, :-1].cumsum(axis=1) < 0.5).sum(axis=1)
-    return grades
+    return np.asarray((probabilities[:, :-1].cumsum(axis=1) < 0.5).sum(axis=1))

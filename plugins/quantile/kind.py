@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
@@ -55,14 +53,19 @@ class Quantile(Regression):
         weight: Array | None,
         metadata: Mapping[str, Any],
     ) -> dict[str, float]:
+        from sklearn.metrics import mean_pinball_loss
+
         truth = self._as_numbers(y)
         columns = predicted.labels.reshape(len(truth), -1)
         covered = truth[:, None] <= columns
-        per_row = {"pinball": self._pinball(truth, columns), "coverage": covered.mean(axis=1)}
+        per_row = {"coverage": covered.mean(axis=1)}
         if len(self.shares) > 1:
             per_row |= {f"coverage_at_{q}": column for q, column in zip(self.shares, covered.T, strict=True)}
             per_row["interval_coverage"] = (columns.min(axis=1) <= truth) & covered.any(axis=1)
-        return {name: float(np.average(values, weights=weight)) for name, values in per_row.items()}
+        aims = zip(self.shares, columns.T, strict=True)
+        pinball = [mean_pinball_loss(truth, column, alpha=q, sample_weight=weight) for q, column in aims]
+        means = {name: float(np.average(values, weights=weight)) for name, values in per_row.items()}
+        return {"pinball": float(np.mean(pinball))} | means
 
     def constant(self, problem: Problem) -> Prediction:
         weight = problem.importance
@@ -76,7 +79,9 @@ class Quantile(Regression):
         return "pinball loss"
 
     def row_losses(self, problem: Problem, prediction: Prediction) -> Array:
-        return self._pinball(problem.y, prediction.labels.reshape(problem.n_rows, -1))
+        q = np.array(self.shares)
+        shortfall = problem.y[:, None] - prediction.labels.reshape(problem.n_rows, -1)
+        return np.asarray(np.maximum(q * shortfall, (q - 1) * shortfall).mean(axis=1))
 
     @classmethod
     def solved_by(cls, estimator: Any) -> bool:
@@ -92,9 +97,3 @@ class Quantile(Regression):
 
     def ask_estimator(self, estimator: Any, X: Any, want: Want, n_classes: int) -> Array:
         return self.uncross(np.asarray(estimator.predict(X), dtype=np.float64))
-
-    def _pinball(self, y: Array, columns: Array) -> Array:
-        """Each row's loss, averaged over q."""
-        shortfall, q = y[:, None] - columns, np.array(self.shares)
-        losses: Array = np.maximum(q * shortfall, (q - 1) * shortfall).mean(axis=1)
-        return losses

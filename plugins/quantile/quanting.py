@@ -16,14 +16,7 @@ from redcomp.plugin import (
     State,
     hookimpl,
 )
-from redcomp.plugin.kit.levels import (
-    IN_UNITS_OF_RANGE,
-    add_levels,
-    level_distances,
-    overshoot,
-    place_levels,
-    thresholds_of,
-)
+from redcomp.plugin.kit import levels
 
 from .kind import Quantile
 
@@ -47,9 +40,9 @@ class Quanting(Stage):
         self, problem: Problem, kind: Quantile, state: State, replay: bool
     ) -> Iterator[Problem]:
         if not replay:
-            state["levels"] = place_levels(problem, self.thresholds, fine_tails=True)
+            state["levels"] = levels.place_levels(problem, self.thresholds, fine_tails=True)
         for q in kind.shares:
-            for t, width in thresholds_of(state["levels"]):
+            for t, width in levels.thresholds_of(state["levels"]):
                 # All rows share the width, so no learner sees it: it weighs this problem against the others.
                 cost = np.full(problem.n_rows, width / len(kind.shares))
                 name = f"above {t:.6g} at q={q:g}"
@@ -58,16 +51,16 @@ class Quanting(Stage):
     @hookimpl
     def transform_prediction(self, predictions: Predictions, kind: Quantile, state: State) -> Prediction:
         says_above = predictions.labels.reshape(-1, len(kind.shares), len(state["levels"]) - 1)
-        return Prediction(labels=kind.uncross(add_levels(state["levels"], says_above)))
+        return Prediction(labels=kind.uncross(levels.add_levels(state["levels"], says_above)))
 
     @hookimpl
     def guarantee(self, kind: Quantile, evidence: Evidence | None) -> Guarantee:
         span, rounded, worst = 1.0, 1 / self.thresholds, 1 / self.thresholds
         if evidence is not None:
-            levels, y = evidence.state["levels"], evidence.problem.y
-            span = float(np.ptp(levels))
-            rounded = float(np.average(level_distances(levels, y), weights=evidence.problem.importance))
-            worst = np.diff(levels).max() / 2 + overshoot(levels, y)
+            edges, y = evidence.state["levels"], evidence.problem.y
+            span = float(np.ptp(edges))
+            rounded = float(np.average(levels.level_distances(edges, y), weights=evidence.problem.importance))
+            worst = np.diff(edges).max() / 2 + levels.overshoot(edges, y)
         first, *others = kind.shares
         slope = float(np.mean([max(q, 1 - q) for q in kind.shares]))
         return Guarantee(
@@ -76,5 +69,5 @@ class Quanting(Stage):
             mass=slope * span,
             models=self.thresholds * len(kind.shares),
             facts={} if others else {"class_costs": (1 - first, first)},
-            note=IN_UNITS_OF_RANGE,
+            note=levels.IN_UNITS_OF_RANGE,
         )

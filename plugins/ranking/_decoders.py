@@ -1,7 +1,5 @@
 """From one answer for each unordered pair to a score for each place: about the share that it beats."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np
@@ -9,8 +7,8 @@ import numpy as np
 from redcomp.plugin import Array, Model, Rounds
 from redcomp.plugin.kit.scores import squash
 
-from ._lineup import Lineup
 from ._measures import runs
+from ._sampler import PairSampler
 
 _FEWEST_OPPONENTS = 32
 
@@ -19,21 +17,21 @@ def within_budget(size: Array, budget: int) -> Array:
     return np.asarray(size * (size - 1) // 2 <= budget)
 
 
-def degree(lineup: Lineup, model: Model, budget: int) -> Rounds:
+def degree(sampler: PairSampler, model: Model, budget: int) -> Rounds:
     """The share of wins, with ties broken by the mean score. Twins draw.
 
     Past the budget all rows meet the same random panel, the first places of the group: a shared sample keeps
     luck out of the comparison between two rows.
     """
-    size, n = lineup.size, len(lineup.rows)
+    size, n = sampler.size, len(sampler.rows)
     sample = np.minimum(size, np.maximum(budget // size, _FEWEST_OPPONENTS))
     panel = np.where(within_budget(size, budget), size, sample)
-    on_panel = lineup.place_in_group < panel
+    on_panel = sampler.place_in_group < panel
     lead, margin = np.zeros((2, n))
-    for pairs in lineup.meetings(np.minimum(lineup.place_in_group, panel)):
-        first, second = (side[lineup.twin[pairs[0]] != lineup.twin[pairs[1]]] for side in pairs)
-        wins = (yield from lineup.ask(model, first, second)) - 0.5
-        scores = yield from lineup.ask(model, first, second, "scores")
+    for pairs in sampler.pair_blocks(np.minimum(sampler.place_in_group, panel)):
+        first, second = (side[sampler.twin[pairs[0]] != sampler.twin[pairs[1]]] for side in pairs)
+        wins = (yield from sampler.ask(model, first, second)) - 0.5
+        scores = yield from sampler.ask(model, first, second, "scores")
         for total, values in ((lead, wins), (margin, scores)):
             total += np.bincount(first, values * on_panel[second], n) - np.bincount(second, values, n)
     return 0.5 + (lead + squash(margin / panel) / 2) / panel

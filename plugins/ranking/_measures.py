@@ -1,7 +1,5 @@
 """How good an order is, over all pairs within groups, without listing the pairs."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from redcomp.plugin import Array
@@ -16,16 +14,15 @@ def runs(*keys: Array) -> tuple[Array, Array]:
     return edges[run - 1], edges[run]
 
 
-def stakes(y: Array, groups: Array, weight: Array) -> Array:
+def pair_masses(y: Array, groups: Array, weight: Array) -> Array:
     """Each row's half of the weighted gaps in relevance between it and the others of its group."""
     return np.maximum(_agreement(y, y, groups, weight), 0)
 
 
 def misordered(y: Array, scores: Array, groups: Array, weight: Array) -> Array:
-    """The part of each row's stake that lies in pairs the wrong way round. A tie counts half."""
-    stake = stakes(y, groups, weight)
-    lost: Array = np.clip((stake - _agreement(y, scores, groups, weight)) / 2, 0, stake)
-    return lost
+    """The part of each row's mass that lies in pairs the wrong way round. A tie counts half."""
+    mass = pair_masses(y, groups, weight)
+    return np.asarray(np.clip((mass - _agreement(y, scores, groups, weight)) / 2, 0, mass))
 
 
 def _agreement(y: Array, scores: Array, groups: Array, weight: Array) -> Array:
@@ -51,26 +48,21 @@ def pairwise_accuracy(y: Array, scores: Array, groups: Array, weight: Array) -> 
     for bit in range(int(grade.max()).bit_length()):
         alike, side = groups * len(y) + (grade >> (bit + 1)), (grade >> bit) & 1
         wrong += misordered(side, scores, alike, weight).sum()
-        total += stakes(side, alike, weight).sum()
+        total += pair_masses(side, alike, weight).sum()
     return float(1 - wrong / total) if total else np.nan
 
 
 def ndcg(y: Array, scores: Array, groups: Array, weight: Array, depth: int) -> float:
     """The mean over groups with something relevant, each counted by the mean weight of its rows."""
-    groups = np.unique(groups, return_inverse=True)[1]
-    top = np.zeros(groups.max() + 1)
-    np.maximum.at(top, groups, y)
-    gain = np.exp2(y - top[groups]) - np.exp2(-top[groups])  # 2^y - 1, scaled so that it cannot overflow
+    from sklearn.metrics import ndcg_score
 
-    def discounted_gain(by: Array) -> Array:
-        order = np.lexsort((-by, groups))
-        place = np.arange(len(y)) - runs(groups[order])[0]
-        discounts = np.append(0, np.cumsum((place < depth) / np.log2(place + 2)))
-        start, stop = runs(groups[order], by[order])
-        return np.bincount(groups[order], gain[order] * (discounts[stop] - discounts[start]) / (stop - start))
-
-    ideal = discounted_gain(y)
-    if not (counted := ideal > 0).any():
-        return np.nan
-    importance = np.bincount(groups, weight) / np.bincount(groups)
-    return float(np.average(discounted_gain(scores)[counted] / ideal[counted], weights=importance[counted]))
+    order, size = np.argsort(groups, kind="stable"), np.bincount(groups)[groups]
+    total = counted = 0.0
+    for n in np.unique(size):  # scikit-learn takes a table, so groups of one size go together
+        rows = order[size[order] == n].reshape(-1, n)
+        if len(rows := rows[y[rows].any(axis=1)]):
+            top, importance = y[rows].max(axis=1, keepdims=True), weight[rows].mean(axis=1)
+            gain = np.exp2(y[rows] - top) - np.exp2(-top)  # 2^y - 1, scaled so that it cannot overflow
+            mean = ndcg_score(gain, scores[rows], k=depth, sample_weight=importance) if n > 1 else 1
+            total, counted = total + mean * importance.sum(), counted + importance.sum()
+    return float(total / counted) if counted else np.nan

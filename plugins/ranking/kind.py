@@ -1,35 +1,21 @@
-from __future__ import annotations
-
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from redcomp.plugin import (
-    Array,
-    Bound,
-    Features,
-    Guarantee,
-    Kind,
-    Number,
-    Picture,
-    Prediction,
-    Problem,
-    State,
-    Want,
-)
-from redcomp.plugin.kit import pictures
+from redcomp.plugin import Array, Bound, Features, Guarantee, Number, Prediction, Problem, State
 from redcomp.plugin.kit.classification import stratified_folds
-from redcomp.plugin.kit.columns import finite_numbers, one_column
+from redcomp.plugin.kit.columns import finite_numbers
 from redcomp.plugin.kit.groups import group_folds, grouped_view, number_groups
 
-from ._measures import misordered, ndcg, pairwise_accuracy, stakes
+from ..regression.kind import Numeric
+from ._measures import misordered, ndcg, pair_masses, pairwise_accuracy
 
 
 @dataclass(frozen=True)
-class Ranking(Kind):
+class Ranking(Numeric):
     """A score for each row, so that the more relevant rows of a group come first.
 
     The groups come from `groups=`, or from the column of X that `group` gives by name or position.
@@ -53,19 +39,21 @@ class Ranking(Kind):
         return features
 
     def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
-        return problem.derive(y=_as_relevance(y))
+        is_training = "largest_group" not in encoding
+        if is_training and self.group is None and metadata.get("groups") is None:
+            warnings.warn(
+                "ranking got no groups, so all rows are one list; pass groups= to fit, or --group COL on the "
+                "command line. cross_val_score and GridSearchCV keep groups= for the splitter: there, write "
+                "ranking(group=COL) or turn on metadata routing. If one list is meant, give all one group",
+                stacklevel=6,
+            )
+        return super().encode(problem, y, encoding, metadata)
 
     def calibrate(self, problem: Problem, encoding: State, fit: Any) -> None:
         sizes = np.bincount(groups_of(problem))
         encoding["largest_group"] = int(sizes.max()) if len(sizes) > 1 else None
         if not self.row_masses(problem).any():
             warnings.warn("no group has two rows of unequal relevance, so no order was learned", stacklevel=5)
-
-    def offers(self, below: frozenset[str]) -> frozenset[str]:
-        return frozenset({"labels"})
-
-    def picture(self, problem: Problem, y: Any, ask: Callable[[Want], Array]) -> Picture | None:
-        return pictures.against_truth(problem.y, ask("labels"))
 
     def update_tags(self, tags: Any) -> None:
         tags.target_tags.required = tags.target_tags.positive_only = True
@@ -78,7 +66,7 @@ class Ranking(Kind):
         weight: Array | None,
         metadata: Mapping[str, Any],
     ) -> dict[str, float]:
-        y = _as_relevance(y)
+        y = self._as_numbers(y)
         if not metadata["groups"].any() and len(y) > 2 * (encoding.get("largest_group") or np.inf):
             warnings.warn(
                 f"ranking was fitted on groups, but scores these {len(y):,} rows as one; pass groups= to "
@@ -96,23 +84,17 @@ class Ranking(Kind):
         self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
     ) -> Iterable[tuple[Array, Array]]:
         if metadata.get("groups") is None:
-            return stratified_folds(_as_relevance(y), n_folds, seed)
+            return stratified_folds(self._as_numbers(y), n_folds, seed)
         # A fold with nothing relevant has no score, so such groups are spread out.
         groups = number_groups(metadata["groups"])
-        return group_folds(groups, np.bincount(groups, _as_relevance(y)) > 0, n_folds, seed)
-
-    def read_targets(self, columns: Any) -> Any:
-        return _as_relevance(*one_column(columns, self.name), columns.index)
-
-    def adopt(self, problem: Problem) -> None:
-        problem.y, problem.classes = problem.y.astype(np.float64, copy=False), ()
+        return group_folds(groups, np.bincount(groups, self._as_numbers(y)) > 0, n_folds, seed)
 
     @property
     def loss_name(self) -> str:
         return "pairwise loss"
 
     def row_masses(self, problem: Problem) -> Array:
-        return stakes(problem.y, groups_of(problem), problem.importance)
+        return pair_masses(problem.y, groups_of(problem), problem.importance)
 
     def row_losses(self, problem: Problem, prediction: Prediction) -> Array:
         masses = self.row_masses(problem)
@@ -126,13 +108,9 @@ class Ranking(Kind):
     def sample(self, rng: np.random.Generator, n_rows: int, k: int) -> tuple[Any, dict[str, Any]]:
         return rng.integers(k, size=n_rows), {"groups": rng.integers(1 + n_rows // 6, size=n_rows)}
 
+    def _as_numbers(self, y: Any, what: str = "y", row_names: Any = None) -> Array:
+        return finite_numbers(y, "relevance is a finite number, 0 or more", what, row_names, least=0)
+
 
 def groups_of(problem: Problem) -> Array:
     return np.zeros(problem.n_rows, dtype=np.intp) if problem.groups is None else problem.groups
-
-
-def _as_relevance(y: Any, what: str = "y", row_names: Any = None) -> Array:
-    from sklearn.utils import column_or_1d
-
-    rule = "relevance is a finite number, 0 or more"
-    return finite_numbers(column_or_1d(y, warn=True), rule, what, row_names, least=0)

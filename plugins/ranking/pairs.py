@@ -22,8 +22,8 @@ from redcomp.plugin import (
 )
 
 from ._decoders import degree, quicksort, within_budget
-from ._lineup import Lineup
-from ._measures import misordered, stakes
+from ._measures import misordered, pair_masses
+from ._sampler import PairSampler
 from .kind import groups_of
 
 _AUDITED_SORTS = 64
@@ -52,32 +52,32 @@ class Pairs(Stage):
     def transform_data(self, problem: Problem, state: State, replay: bool, linear: bool) -> Rounds:
         if not replay:
             state["seed"] = int(problem.rng.integers(2**63))
-        lineup, rng = Lineup(problem, state["seed"], linear), np.random.default_rng(state["seed"])
-        y, weight = problem.y[lineup.rows], problem.importance[lineup.rows]
-        a, b, stands_for = lineup.unequal_pairs(y, self.budget, rng)
+        sampler, rng = PairSampler(problem, state["seed"], linear), np.random.default_rng(state["seed"])
+        y, weight = problem.y[sampler.rows], problem.importance[sampler.rows]
+        a, b, stands_for = sampler.unequal_pairs(y, self.budget, rng)
         # An audit checks the one order that decoding asks. Twins draw: one of two orders is wrong.
-        both = (lineup.twin[a] == lineup.twin[b]) | (not replay)
+        both = (sampler.twin[a] == sampler.twin[b]) | (not replay)
         first, second = np.append(a, b[both]), np.append(b, a[both])
         cost = np.abs(y[a] - y[b]) * stands_for / (1 + both)
         model = yield Problem(
-            lineup.features(first, second),
+            sampler.features(first, second),
             y[first] > y[second],
             weight=None if (weight == 1).all() else weight[first] * weight[second],
             cost=np.append(cost, cost[both]),
         )
-        if replay and self.decode == "quicksort" and within_budget(lineup.size, self.budget).all():
-            state["mean_loss"] = yield from _mean_loss_of_sorts(lineup, model, y, weight, rng)
+        if replay and self.decode == "quicksort" and within_budget(sampler.size, self.budget).all():
+            state["mean_loss"] = yield from _mean_loss_of_sorts(sampler, model, y, weight, rng)
 
     @hookimpl
     def transform_prediction(self, models: Models, problem: Problem, state: State, linear: bool) -> Rounds:
-        lineup = Lineup(problem, state["seed"], linear)
+        sampler = PairSampler(problem, state["seed"], linear)
         if self.decode == "degree":
-            scores = yield from degree(lineup, models[0], self.budget)
+            scores = yield from degree(sampler, models[0], self.budget)
         else:
-            priority = np.random.default_rng(state["seed"]).random(lineup.size.max())[lineup.place_in_group]
-            beats = functools.partial(lineup.ask, models[0])
-            scores = yield from quicksort(lineup.start, lineup.twin, priority, beats)
-        return Prediction(labels=lineup.by_row(scores))
+            priority = np.random.default_rng(state["seed"]).random(sampler.size.max())[sampler.place_in_group]
+            beats = functools.partial(sampler.ask, models[0])
+            scores = yield from quicksort(sampler.start, sampler.twin, priority, beats)
+        return Prediction(labels=sampler.by_row(scores))
 
     @hookimpl
     def guarantee(self, evidence: Evidence | None) -> Guarantee:
@@ -91,7 +91,7 @@ class Pairs(Stage):
         if not within_budget(np.bincount(groups), self.budget).all() or not weight.all():
             return Guarantee(models=1, note="a sample of the pairs proves no bound; raise the budget")
         bound, expected = Bound(factor * _unevenness(groups, weight)), None
-        masses = np.bincount(groups, stakes(problem.y, groups, weight))
+        masses = np.bincount(groups, pair_masses(problem.y, groups, weight))
         if self.decode == "quicksort" and masses.any():
             # Hoeffding's allowance for measuring an expectation by a mean of independent sorts.
             luck = math.sqrt(-math.log(_FALSE_ALARM) * (masses @ masses) / (2 * _AUDITED_SORTS))
@@ -108,14 +108,14 @@ def _unevenness(groups: Array, weight: Array) -> float:
 
 
 def _mean_loss_of_sorts(
-    lineup: Lineup, model: Model, y: Array, weight: Array, rng: np.random.Generator
+    sampler: PairSampler, model: Model, y: Array, weight: Array, rng: np.random.Generator
 ) -> Rounds:
     """Quicksort's total loss, averaged over fresh pivots. Every pair is asked once, beforehand."""
     answers = [np.zeros(0, dtype=bool)]
-    for first, second in lineup.meetings(lineup.place_in_group):
-        answers.append((yield from lineup.ask(model, first, second)))
+    for first, second in sampler.pair_blocks(sampler.place_in_group):
+        answers.append((yield from sampler.ask(model, first, second)))
     table, n = np.concatenate(answers), len(y)
-    offset = np.cumsum(lineup.place_in_group) - lineup.place_in_group - lineup.start
+    offset = np.cumsum(sampler.place_in_group) - sampler.place_in_group - sampler.start
 
     def look_up(first: Array, second: Array) -> Rounds:
         yield from ()
@@ -125,7 +125,7 @@ def _mean_loss_of_sorts(
     # Copies of a small problem are sorted side by side, as further groups.
     for copies in np.array_split(np.arange(_AUDITED_SORTS), min(_AUDITED_SORTS, 1 + n // 1000)):
         start, twin = (
-            (places + n * np.arange(len(copies))[:, None]).ravel() for places in (lineup.start, lineup.twin)
+            (places + n * np.arange(len(copies))[:, None]).ravel() for places in (sampler.start, sampler.twin)
         )
         scores = yield from quicksort(start, twin, rng.random(len(start)), look_up)
         total += misordered(np.tile(y, len(copies)), scores, start, np.tile(weight, len(copies))).sum()

@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -11,15 +9,8 @@ from redcomp.plugin.kit import pictures
 from redcomp.plugin.kit.columns import finite_numbers, one_column
 
 
-@dataclass(frozen=True)
-class Regression(Kind):
-    """A number for each row, judged by squared error."""
-
-    name = "regression"
-    defaults: ClassVar[tuple[str, ...]] = ("probing", "costing")
-    contenders: ClassVar[tuple[str, ...]] = ("{ridge, knn, forest, hgb}", "probing -> binary(logistic)")
-    default_learner = "ridge"
-    losses: ClassVar[tuple[str, ...]] = ("rmse", "mae")
+class Numeric(Kind):
+    """The base of a kind whose target and answer are a number for each row."""
 
     def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
         return problem.derive(y=self._as_numbers(y))
@@ -29,6 +20,26 @@ class Regression(Kind):
 
     def picture(self, problem: Problem, y: Any, ask: Callable[[Want], Array]) -> Picture | None:
         return pictures.against_truth(problem.y, ask("labels"))
+
+    def read_targets(self, columns: Any) -> Any:
+        return self._as_numbers(*one_column(columns, self.name), columns.index)
+
+    def adopt(self, problem: Problem) -> None:
+        problem.y, problem.classes = problem.y.astype(np.float64, copy=False), ()
+
+    def _as_numbers(self, y: Any, what: str = "y", row_names: Any = None) -> Array:
+        return finite_numbers(y, f"{self.name} takes finite numbers", what, row_names)
+
+
+@dataclass(frozen=True)
+class Regression(Numeric):
+    """A number for each row, judged by squared error."""
+
+    name = "regression"
+    defaults: ClassVar[tuple[str, ...]] = ("probing", "costing")
+    contenders: ClassVar[tuple[str, ...]] = ("{ridge, knn, forest, hgb}", "probing -> binary(logistic)")
+    default_learner = "ridge"
+    losses: ClassVar[tuple[str, ...]] = ("rmse", "mae")
 
     def update_tags(self, tags: Any) -> None:
         from sklearn.utils import RegressorTags
@@ -54,12 +65,6 @@ class Regression(Kind):
             for name, measure in measures.items()
         }
 
-    def read_targets(self, columns: Any) -> Any:
-        return self._finite(*one_column(columns, self.name), columns.index)
-
-    def adopt(self, problem: Problem) -> None:
-        problem.y, problem.classes = problem.y.astype(np.float64, copy=False), ()
-
     @classmethod
     def solved_by(cls, estimator: Any) -> bool:
         from sklearn.utils import get_tags
@@ -69,18 +74,3 @@ class Regression(Kind):
 
     def ask_estimator(self, estimator: Any, X: Any, want: Want, n_classes: int) -> Array:
         return np.asarray(estimator.predict(X), dtype=np.float64).ravel()
-
-    def _as_numbers(self, y: Any) -> Array:
-        from sklearn.utils import column_or_1d
-
-        values = np.asarray(y)
-        if values.ndim == 2 and values.shape[1] == 1:
-            values = column_or_1d(values, warn=True)
-        if values.ndim != 1:
-            raise ValueError(
-                f"y should be a 1d array with one number for each row, but has shape {values.shape}"
-            )
-        return self._finite(values, "y")
-
-    def _finite(self, cells: Array, what: str, row_names: Any = None) -> Array:
-        return finite_numbers(cells, f"{self.name} takes finite numbers", what, row_names)

@@ -16,14 +16,7 @@ from redcomp.plugin import (
     State,
     hookimpl,
 )
-from redcomp.plugin.kit.levels import (
-    IN_UNITS_OF_RANGE,
-    add_levels,
-    level_distances,
-    overshoot,
-    place_levels,
-    thresholds_of,
-)
+from redcomp.plugin.kit import levels
 
 
 @dataclass(frozen=True)
@@ -43,23 +36,24 @@ class Probing(Stage):
     @hookimpl
     def transform_data(self, problem: Problem, state: State, replay: bool) -> Iterator[Problem]:
         if not replay:
-            state["levels"] = place_levels(problem, self.thresholds)
-        for t, width in thresholds_of(state["levels"]):
+            state["levels"] = levels.place_levels(problem, self.thresholds)
+        for t, width in levels.thresholds_of(state["levels"]):
             yield problem.derive(y=problem.y > t, cost=width * np.abs(problem.y - t), name=f"above {t:.6g}")
 
     @hookimpl
     def transform_prediction(self, predictions: Predictions, state: State) -> Prediction:
-        return Prediction(labels=add_levels(state["levels"], predictions.labels))
+        return Prediction(labels=levels.add_levels(state["levels"], predictions.labels))
 
     @hookimpl
     def guarantee(self, evidence: Evidence | None) -> Guarantee:
         # Wrong cells of total width d cost at least d²/2, which they do when they lie next to the target.
         mass, rounded, worst = 1 / 2, 1 / self.thresholds**2, 1 / self.thresholds**2
         if evidence is not None:
-            levels, y = evidence.state["levels"], evidence.problem.y
-            span, beyond = float(np.ptp(levels)), overshoot(levels, y)
+            edges, y = evidence.state["levels"], evidence.problem.y
+            span, beyond = float(np.ptp(edges)), levels.overshoot(edges, y)
             mass = span * (span / 2 + beyond)
-            rounded = float(np.average(level_distances(levels, y) ** 2, weights=evidence.problem.importance))
-            worst = max(np.diff(levels).max() / 2, beyond) ** 2
+            distances = levels.level_distances(edges, y)
+            rounded = float(np.average(distances**2, weights=evidence.problem.importance))
+            worst = max(np.diff(edges).max() / 2, beyond) ** 2
         error, regret = Bound(2 * mass, remainder=rounded), Bound(2 * mass, remainder=worst)
-        return Guarantee(error, regret, mass=mass, models=self.thresholds, note=IN_UNITS_OF_RANGE)
+        return Guarantee(error, regret, mass=mass, models=self.thresholds, note=levels.IN_UNITS_OF_RANGE)

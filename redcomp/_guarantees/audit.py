@@ -1,7 +1,5 @@
 """A fitted model's guarantee, checked on rows that it has not seen."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Sends test rows down a fitted stack, and holds each stage to its bound."""
 
-from __future__ import annotations
-
 import copy
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
@@ -129,23 +127,21 @@ def _row_losses(model: Fitted, problem: Problem, of: Want) -> Array:
     return np.asarray(kind.row_losses(problem, answers), dtype=np.float64)
 
 
+@dataclass
 class _ReplayCall(TransformCall):
     """Matches the problems that a stage hands down with the models that it kept."""
 
-    def __init__(
-        self,
-        replay: Replay,
-        node: Node,
-        of: Want,
-        facts: Mapping[str, Any],
-        claims: Guarantee,
-        is_named: bool,
-    ) -> None:
-        super().__init__(node.step)
+    _replay: Replay
+    _node: Node
+    _of: Want
+    _facts: Mapping[str, Any]
+    _claims: Guarantee
+    _is_named: bool
+
+    def __post_init__(self) -> None:
+        super().__init__(self._node.step)
         self.outcomes: list[Outcome] = []
-        self._replay, self._node, self._of, self._is_named = replay, node, of, is_named
-        self._facts, self._claims = facts, claims
-        self._children: Iterator[Fitted] = iter(node.children)
+        self._children: Iterator[Fitted] = iter(self._node.children)
 
     def run(self, problem: Problem) -> State:
         """Gives a copy of the stage's state, in which the replay may have left notes for its guarantee."""

@@ -59,8 +59,7 @@ class Algebra:
 
     def row_losses(self, problem: Problem, prediction: Prediction) -> Array:
         """Each row's loss per unit of mass: that of the labels or, without labels, of the probabilities."""
-        losses: Array = (prediction.labels - problem.y) ** 2
-        return losses
+        return np.asarray((prediction.labels - problem.y) ** 2)
 
     def row_masses(self, problem: Problem) -> Array:
         return problem.importance

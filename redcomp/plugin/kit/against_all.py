@@ -1,7 +1,5 @@
 """What the stages that ask "is it this class or not?" have in common."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal

@@ -1,7 +1,5 @@
 """The three parts of a kind whose answer is one class."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -56,7 +54,7 @@ def stratified_folds(strata: Array, n_folds: int, seed: int) -> list[tuple[Array
     """Deal each stratum's rows round the folds. Unlike StratifiedKFold, this takes any rare class."""
     if not 2 <= n_folds <= len(strata):
         raise ValueError(f"cannot split {len(strata)} rows into {n_folds} folds")
-    order = np.lexsort((np.random.default_rng(seed).random(len(strata)), strata))
+    order = np.lexsort((np.random.default_rng(seed).random(len(strata)), codes(strata, distinct(strata))))
     fold = np.empty(len(strata), dtype=np.intp)
     fold[order] = np.arange(len(strata)) % n_folds
     return [(np.flatnonzero(fold != k), np.flatnonzero(fold == k)) for k in range(n_folds)]
@@ -95,7 +93,7 @@ class ClassCodec(Codec):
         tag_as_classifier(tags)
 
     def declare(self, y: Any) -> dict[str, Any]:
-        return {"classes": distinct(as_labels(y)).tolist()} if self.classes is None else {}
+        return {"classes": find_classes(as_labels(y), None).tolist()} if self.classes is None else {}
 
     def read_targets(self, columns: Any) -> Any:
         return one_column(columns, self.name)[0]
@@ -145,8 +143,7 @@ class ClassAlgebra(Algebra):
         return "error rate"
 
     def row_losses(self, problem: Problem, prediction: Prediction) -> Array:
-        losses: Array = prediction.labels != problem.y
-        return losses
+        return np.asarray(prediction.labels != problem.y)
 
     def combined_guarantee(self, n_models: Number, k: Number) -> Guarantee:
         return plurality_guarantee(n_models, k)
@@ -183,22 +180,24 @@ class ClassEvaluation(Evaluation):
         weight: Array | None,
         metadata: Mapping[str, Any],
     ) -> dict[str, float]:
+        from sklearn.metrics import accuracy_score, f1_score, recall_score
+
         labels, classes = as_labels(y), encoding["classes"]
         check_alike(labels, classes, "y")
-        truth = codes(labels, classes)
-        chosen = codes(predicted.labels, classes)
-        weight = np.ones(len(labels)) if weight is None else weight
-        results = {"accuracy": float(np.average(truth == chosen, weights=weight))}
+        truth, chosen = codes(labels, classes), codes(predicted.labels, classes)
         # A class that training never saw still counts, under a code of its own.
         unseen = truth < 0
         truth[unseen] = len(classes) + codes(labels[unseen], distinct(labels[unseen]))
-        size = max(len(classes), truth.max() + 1)
-        hits = np.bincount(truth, weight * (truth == chosen), size)
-        actual, claimed = np.bincount(truth, weight, size), np.bincount(chosen, weight, size)
-        results["balanced_accuracy"] = float(np.mean(hits[actual > 0] / actual[actual > 0]))
-        either = actual + claimed > 0
-        results["macro_f1"] = float(np.mean(2 * hits[either] / (actual + claimed)[either]))
-        if predicted.probabilities is not None:
+        weight = np.ones(len(labels)) if weight is None else weight
+        actual = np.unique(truth[weight > 0])
+        either = np.union1d(actual, chosen[weight > 0])
+        macro = {"average": "macro", "sample_weight": weight}
+        results = {
+            "accuracy": float(accuracy_score(truth, chosen, sample_weight=weight)),
+            "balanced_accuracy": float(recall_score(truth, chosen, labels=actual, **macro)),
+            "macro_f1": float(f1_score(truth, chosen, labels=either, **macro)),
+        }
+        if predicted.probabilities is not None:  # scikit-learn's log_loss refuses one class, or an unseen one
             given = predicted.probabilities[np.arange(len(truth)), np.where(unseen, 0, truth)] * ~unseen
             results["log_loss"] = float(np.average(-np.log(given.clip(np.finfo(float).eps)), weights=weight))
         return results
@@ -206,8 +205,7 @@ class ClassEvaluation(Evaluation):
     def folds(
         self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
     ) -> Iterable[tuple[Array, Array]]:
-        labels = as_labels(y)
-        return stratified_folds(codes(labels, distinct(labels)), n_folds, seed)
+        return stratified_folds(as_labels(y), n_folds, seed)
 
     def picture(self, problem: Problem, y: Any, ask: Callable[[Want], Array]) -> Picture | None:
         return confusion(problem, ask("labels"))

@@ -1,7 +1,5 @@
 """Which rows belong together, from `groups=` or from a column of X."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import narwhals.stable.v2 as nw

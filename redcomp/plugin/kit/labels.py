@@ -1,30 +1,23 @@
 """The user's class labels, and their codes inside the stack."""
 
-from __future__ import annotations
-
+import warnings
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from .. import Array
+from .columns import as_vector
 
-_MANY_CLASSES = 10  # more distinct fractions than this, on most rows, look like a regression target
+_MANY_CLASSES = 10  # more distinct numbers than this, on most rows, look like a regression target
 
 
 def as_labels(y: Any) -> Array:
     """One label for each row, with none missing."""
     import pandas as pd
-    from sklearn.utils import column_or_1d
 
-    labels = np.asarray(y)
-    if labels.ndim == 2 and labels.shape[1] == 1:
-        labels = column_or_1d(labels, warn=True)
-    if labels.ndim != 1:
-        raise ValueError(
-            f"y should be a 1d array with one label for each row, but has shape {np.shape(y)}; "
-            "the first step of the pipeline says what y is, so start with the kind that you have"
-        )
+    mend = "; the first step of the pipeline says what y is, so start with the kind that you have"
+    labels = as_vector(y, "y", mend)
     if labels.dtype.kind == "c":
         raise ValueError("Complex data not supported as labels")
     missing = ~np.isfinite(labels) if labels.dtype.kind == "f" else pd.isna(labels)
@@ -46,22 +39,33 @@ def distinct(labels: Array) -> Array:
 
 def find_classes(labels: Array, declared: Sequence[Any] | None) -> Array:
     """The sorted classes: those declared, which must cover the labels, or else those seen."""
+    if declared is not None:
+        return distinct(covering(declared, labels, "y has the label", "among classes"))
+    check_discrete(labels, "regression or, if they are classes after all, declare them with classes=[...]")
+    return distinct(labels)
+
+
+def check_discrete(labels: Array, mend: str) -> None:
+    """Refuse fractions that differ on most rows, as numbers or as text. Whole numbers get a warning."""
+    import pandas as pd
+
+    if len(seen := pd.unique(labels)) > max(_MANY_CLASSES, len(labels) // 2):
+        numbers = pd.to_numeric(seen, errors="coerce")
+        fault = f"y has {len(seen)} distinct numbers in {len(labels)} rows; start with {mend}"
+        if np.isfinite(numbers).all():
+            if (numbers % 1).any():
+                raise ValueError(f"Unknown label type: continuous. {fault}")
+            warnings.warn(fault, stacklevel=2)
+
+
+def covering(declared: Sequence[Any], labels: Array, subject: str, place: str) -> Array:
+    """The declared names in the labels' own type. `subject` and `place` word the message for a stray."""
     seen = distinct(labels)
-    if declared is None:
-        fractional = seen.dtype.kind == "f" and (seen != np.round(seen)).any()
-        if fractional and len(seen) > max(_MANY_CLASSES, len(labels) // 2):
-            raise ValueError(
-                f"Unknown label type: continuous. y has {len(seen)} distinct numbers in {len(labels)} rows; "
-                "if they are classes after all, declare them with classes=[...]"
-            )
-        return seen
-    classes = cast_like(declared, seen)
-    if len(stray := seen[codes(seen, classes) < 0]):
-        raise ValueError(
-            f"y has the label {stray.tolist()[0]!r}, which is not among classes={list(declared)}"
-            + renumbering_hint(seen, declared)
-        )
-    return distinct(classes)
+    names = cast_like(declared, seen)
+    if stray := seen[codes(seen, names) < 0].tolist():
+        hint = renumbering_hint(seen, declared)
+        raise ValueError(f"{subject} {stray[0]!r}, which is not {place}={list(declared)}{hint}")
+    return names
 
 
 def renumbering_hint(seen: Array, declared: Sequence[Any]) -> str:
@@ -130,4 +134,6 @@ def as_costs(values: Any, what: str) -> Array:
         raise ValueError(
             f"{what} must be finite and not negative, but row {place} has {costs[tuple(bad[0])]}"
         )
+    if costs.max(initial=0) > np.finfo(np.float64).max / max(costs.size, 1):
+        raise ValueError(f"costs as large as {costs.max():.3g} overflow; divide them all by one number")
     return costs

@@ -1,7 +1,5 @@
 """The levels at which a number is cut into questions of the form "is it above this?"."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .. import Array, Problem
@@ -46,14 +44,12 @@ def add_levels(levels: Array, says_above: Array) -> Array:
     # Sums of widths miss a level by a rounding error, which would put a tied target on its wrong side.
     count = says_above.sum(axis=-1)
     is_orderly = (says_above[..., :-1] >= says_above[..., 1:]).all(axis=-1)
-    exact: Array = np.where(is_orderly, levels[count], heights)
-    return exact
+    return np.asarray(np.where(is_orderly, levels[count], heights))
 
 
 def level_distances(levels: Array, y: Array) -> Array:
     """Each target's distance to the nearest level."""
-    distances: Array = np.abs(y - levels[np.searchsorted(levels[:-1] + np.diff(levels) / 2, y)])
-    return distances
+    return np.asarray(np.abs(y - levels[np.searchsorted(levels[:-1] + np.diff(levels) / 2, y)]))
 
 
 def overshoot(levels: Array, y: Array) -> float:

@@ -1,7 +1,5 @@
 """The pictures that kinds offer to a report."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Arithmetic on scores and probabilities."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np
@@ -16,21 +14,18 @@ def normalise(masses: Array) -> Array:
     """Scale each row to sum to 1. A row of zeros becomes uniform."""
     totals = masses.sum(axis=1, keepdims=True)
     uniform = np.full(masses.shape, 1 / masses.shape[1])
-    result: Array = np.divide(masses, totals, out=uniform, where=totals > 0)
-    return result
+    return np.asarray(np.divide(masses, totals, out=uniform, where=totals > 0))
 
 
 def untilt(q: Array, class_costs: tuple[float, float]) -> Array:
     """The probability of yes, from one that was learned under these costs of mistakes on no and on yes."""
     yes, no = class_costs[0] * q, class_costs[1] * (1 - q)
-    result: Array = np.divide(yes, yes + no, out=np.array(q, dtype=np.float64), where=yes + no > 0)
-    return result
+    return np.asarray(np.divide(yes, yes + no, out=np.array(q, dtype=np.float64), where=yes + no > 0))
 
 
 def squash(scores: Array) -> Array:
     """Map scores into (-1/3, 1/3), keeping their order: they then break ties in votes, and only ties."""
-    result: Array = scores / (3 * (np.abs(scores) + 1))
-    return result
+    return np.asarray(scores / (3 * (np.abs(scores) + 1)))
 
 
 def to_distances(scores: Array, norms: Any) -> Array:
@@ -40,8 +35,7 @@ def to_distances(scores: Array, norms: Any) -> Array:
 
 
 def one_hot(labels: Array, n_classes: int) -> Array:
-    result: Array = labels[..., None] == np.arange(n_classes)
-    return result
+    return np.asarray(labels[..., None] == np.arange(n_classes))
 
 
 def count_votes(labels: Array, n_classes: int, weights: Array | None = None) -> Array:

@@ -12,7 +12,7 @@ from sklearn.model_selection import cross_val_score
 from redcomp import Reduction, audit, parse
 from redcomp._model.inputs import Rows
 from redcomp.plugin import Features, Problem
-from redcomp_plugins.bandit._log import estimated_costs
+from redcomp_plugins.bandit._feedback import estimated_costs
 
 ROOT = Path(__file__).parents[3]
 DATA = ROOT.parent / "shared" / "data"
@@ -69,8 +69,17 @@ def test_learns_and_audits_whatever_the_unit_of_reward(stage):
     model = Reduction(stage, random_state=0).fit(X, y, **log)
     chosen = model.predict(X_new)
     assert np.mean(chosen == X_new.argmax(axis=1)) > 0.8
-    assert audit(model, X_new, y_new, **log_new).holds
+    assert audit(model, X_new, y_new, **log_new).stages[-1].holds
     assert (model.fit(X, 1000 * y - 5000, **log).predict(X_new) == chosen).all()
+
+
+@pytest.mark.parametrize(("stage", "holds"), [("offset_tree", True), ("ips", None), ("doubly_robust", None)])
+def test_the_audit_claims_only_what_one_log_can_show(stage, holds):
+    X, y, log = draw_log()
+    found = audit(Reduction(stage, random_state=0).fit(X, y, **log), X, y, **log)
+    assert (found.holds, found.stages[0].holds) == (holds, holds)
+    assert str(found).splitlines()[1].endswith("holds" if holds else "no bound")
+    assert all(below.holds for below in found.stages[1:])
 
 
 def test_guesses_come_from_other_rows():
@@ -125,7 +134,7 @@ def test_actions_that_training_lacks(stage):
     assert set(model.predict(X)) == set("bcd")
     assert model.score(X, y, **log | {"action": ["a"] * 90}) == 0
     log["action"][:9] = "a"
-    assert audit(model, X, y, **log).holds
+    assert audit(model, X, y, **log).stages[-1].holds
     single = Reduction(stage).fit(X[:1], [3], action=["only"], propensity=[1])
     assert set(single.predict(X)) == {"only"}
 

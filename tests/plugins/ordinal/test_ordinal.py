@@ -9,8 +9,9 @@ from numpy.testing import assert_allclose, assert_array_equal
 from run_command import report, run
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import cohen_kappa_score
+from sklearn.model_selection import cross_val_predict
 
-from redcomp import Reduction, audit, parse
+from redcomp import PipelineError, Reduction, audit, parse
 from redcomp.plugin import Prediction
 from redcomp_plugins.ordinal.kind import Ordinal
 
@@ -133,3 +134,27 @@ def test_enums_and_one_column_frames_carry_their_order():
         pd.DataFrame({"y": pd.Categorical(words, order, True)}),
     ):
         assert Reduction("ordinal").fit(X, y).order_.tolist() == order
+
+
+@pytest.mark.parametrize("lowest", [2**53, -(2**53) - 3, 2**63, 10**30])
+def test_grades_that_a_float_would_merge_are_kept_apart_or_refused(lowest, tmp_path):
+    grades = [str(lowest + int(step)) for step in y]
+    pd.DataFrame({"x": y, "grade": grades}).to_csv(path := tmp_path / "a.csv", index=False)
+    fitted = run("fit", "ordinal -> tree", path, "--target", "grade", "-o", tmp_path / "m")
+    if lowest == 10**30:
+        assert (fitted.status, "same number" in fitted.err) == (2, True)
+    else:
+        assert run("predict", tmp_path / "m", path).out.splitlines()[1:] == grades
+
+
+def test_the_manuals_way_keeps_the_order_through_cross_val_predict():
+    grades, folds = pd.Series(pd.Categorical.from_codes(y, WORDS, ordered=True)), [(np.arange(len(y)),) * 2]
+    found = cross_val_predict(Reduction("ordinal"), X, grades.cat.codes, cv=folds, method="predict_proba")
+    model = Reduction("ordinal").fit(X, grades)
+    expected = pd.DataFrame(model.predict_proba(X), columns=model.classes_)[grades.cat.categories]
+    np.testing.assert_allclose(found, expected)
+
+
+def test_a_misplaced_calibrate_is_blamed():
+    with pytest.raises(PipelineError, match=r"calibrate before it does not take ordinal.*move it up"):
+        parse("ordinal -> calibrate -> cumulative")

@@ -1,11 +1,13 @@
 import itertools
 import runpy
 import tracemalloc
+import warnings
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from run_command import run
 from scipy import sparse
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.datasets import load_svmlight_file
@@ -15,7 +17,7 @@ from sklearn.model_selection import GroupKFold, cross_val_score
 
 from redcomp import Reduction, audit, parse
 from redcomp.plugin import Features, Prediction, Problem
-from redcomp_plugins.ranking import _lineup
+from redcomp_plugins.ranking import _sampler
 from redcomp_plugins.ranking.kind import Ranking
 
 ROOT = Path(__file__).parents[3]
@@ -86,7 +88,7 @@ def test_scores_depend_on_neither_chunks_nor_row_order_nor_other_groups(stage, m
     X[300:400] = X[:100]
     model = Reduction(f"{stage} -> erratic", learners={"erratic": Erratic()}, random_state=0)
     scores = model.fit(X, y, groups=groups).predict(X, groups=groups)
-    monkeypatch.setattr(_lineup, "_BLOCK_CELLS", 1000)
+    monkeypatch.setattr(_sampler, "_BLOCK_CELLS", 1000)
     order = np.random.default_rng(0).permutation(600)
     assert model.set_params(n_jobs=2).predict(X[order], groups=groups[order]) == pytest.approx(scores[order])
     assert model.predict(X[groups == 3]) == pytest.approx(scores[groups == 3])
@@ -148,10 +150,10 @@ def test_an_audit_measures_quicksorts_expected_loss():
 def test_sampled_pairs_keep_the_loss_unbiased():
     X, y, _ = searches(70)
     groups, y = (np.arange(70) < 6).astype(int), y.astype(float)
-    lineup = _lineup.Lineup(Problem(Features(X, groups=groups)), 0, True)
+    sampler = _sampler.PairSampler(Problem(Features(X, groups=groups)), 0, True)
     exact = (np.abs(y[:, None] - y) * (groups[:, None] == groups)).sum() / 2
-    y, rng = y[lineup.rows], np.random.default_rng(0)
-    draws = [lineup.unequal_pairs(y, 20, rng) for _ in range(500)]
+    y, rng = y[sampler.rows], np.random.default_rng(0)
+    draws = [sampler.unequal_pairs(y, 20, rng) for _ in range(500)]
     assert max(len(a) for a, _, _ in draws) <= 20 + 15
     assert np.mean([np.abs(y[a] - y[b]) @ n for a, b, n in draws]) == pytest.approx(exact, rel=0.01)
 
@@ -254,7 +256,9 @@ def test_groups_in_a_column_survive_model_selection_and_lost_ones_are_noted():
     rng, query = np.random.default_rng(0), np.arange(40).repeat(10)
     level, x = rng.integers(4, size=40)[query], rng.normal(size=400)
     X, y = np.column_stack([3 * level - x, query]), 2 * level + (x > 0)  # across queries, the order flips
-    assert cross_val_score(Reduction("ranking(group=1)"), X, y, groups=query, cv=GroupKFold(4)).min() == 1
+    assert cross_val_score(
+        Reduction("ranking(group=1)"), X, y, groups=query, cv=GroupKFold(4)
+    ).min() == pytest.approx(1)
     with pytest.warns(UserWarning, match="scores these 400 rows as one"):
         Reduction("ranking").fit(X, y, groups=query).score(X, y)
     with pytest.warns(UserWarning, match="no order was learned"):
@@ -265,3 +269,17 @@ def test_every_fold_gets_a_group_with_something_relevant():
     groups = np.arange(20).repeat(2)
     y = (groups < 10) * np.tile([0, 1], 20)
     assert all(y[test].any() for _, test in Ranking().folds(y, {"groups": groups}, 10, seed=0))
+
+
+def test_a_fit_without_groups_says_so(tmp_path):
+    rng = np.random.default_rng(0)
+    X, y, groups = rng.normal(size=(60, 2)), rng.integers(3, size=60), np.arange(60) // 10
+    with pytest.warns(UserWarning, match=r"all rows are one list.*ranking\(group=COL\)"):
+        cross_val_score(Reduction("ranking"), X, y, groups=groups, cv=GroupKFold(2))
+    with warnings.catch_warnings(action="error"):
+        audit(Reduction("ranking").fit(X, y, groups=0 * groups), X, y)
+        Reduction("ranking(group=2)").fit(np.c_[X, groups], y)
+    pd.DataFrame({"x": X[:, 0], "query": groups, "y": y}).to_csv(path := tmp_path / "a.csv", index=False)
+    command = "evaluate", "ranking", path, "--target", "y"
+    assert run(*command).err.count("all rows are one list") == 1
+    assert "one list" not in run(*command, "--group", "query").err

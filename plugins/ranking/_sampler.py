@@ -1,7 +1,5 @@
 """The rows of each group in a fixed random order, and the pairs that can be made of them."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 
@@ -17,7 +15,7 @@ from .kind import groups_of
 _BLOCK_CELLS = 2**20
 
 
-class Lineup:
+class PairSampler:
     """Place p holds the row `rows[p]`; its group has the places from `start[p]`, `size[p]` of them.
 
     The order comes from the rows' contents, so neither the batch nor a file sorted by relevance sways an
@@ -50,7 +48,7 @@ class Lineup:
             answers.append((yield model.ask(Problem(self.features(first[block], second[block])), want)))
         return np.concatenate(answers) if answers else np.zeros(0, dtype=bool)
 
-    def meetings(self, n_met: Array) -> Iterator[tuple[Array, Array]]:
+    def pair_blocks(self, n_met: Array) -> Iterator[tuple[Array, Array]]:
         """In blocks, the pairs of each place p, as second, with the first `n_met[p]` places of its group."""
         totals = np.append(0, np.cumsum(n_met))
         for at in range(0, totals[-1], _BLOCK_CELLS):
