@@ -53,3 +53,8 @@ def _plain(value: Any) -> Any:
     if isinstance(value, list | tuple):
         return [_plain(item) for item in value]
     return None if isinstance(value, float) and not math.isfinite(value) else value
+
+
+def stated(conventions: dict[str, Any]) -> list[str]:
+    """A line for each of a kind's conventions, as in `positive class: bad`."""
+    return [printable(f"{name.replace('_', ' ')}: {value}") for name, value in conventions.items()]
