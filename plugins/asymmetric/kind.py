@@ -1,19 +1,23 @@
-from __future__ import annotations
-
 import warnings
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any
 
 import numpy as np
 
 from redcomp.plugin import Array, Prediction, Problem, Range, State, Want
-from redcomp.plugin.kit.labels import as_costs, as_labels, cast_like, codes, renumbering_hint
+from redcomp.plugin.kit.columns import as_vector
+from redcomp.plugin.kit.labels import as_costs, as_labels, class_names, codes
 from redcomp.plugin.kit.scores import untilt
 
 from ..binary.kind import Binary
 
 Cost = Annotated[float, Range(0, strict=True)]
+
+_OBVIOUS = (["0", "1"], ["0.0", "1.0"], ["false", "true"])
+# Under these steps probabilities carry the whole tilt of the costs, so undoing it gives the true ones.
+_TILTING = {f"redcomp.{name}" for name in ("threshold", "calibrate", "costing", "logistic", "naive_bayes")}
+_VOTING = {f"redcomp.{name}" for name in ("costing", "bagging", "vote")}
 
 
 @dataclass(frozen=True)
@@ -24,7 +28,6 @@ class Asymmetric(Binary):
     `positive` (by default the second) and `fp` for a false alarm. Probabilities need class costs.
     """
 
-    positive: Any = None
     fn: Cost | None = None
     fp: Cost | None = None
 
@@ -44,15 +47,15 @@ class Asymmetric(Binary):
 
     def learn_encoding(self, y: Any, weight: Array | None) -> State:
         encoding = super().learn_encoding(y, weight)
-        classes = encoding["classes"]
-        position = self._positive(classes)
-        if position < 0 and len(classes) == 2:
-            hint = renumbering_hint(classes, [self.positive])
-            raise ValueError(
-                f"positive={self.positive!r} is not one of the classes, {classes.tolist()}{hint}"
+        classes, costs = encoding["classes"], [float(self.fp or 1), float(self.fn or 1)]
+        names = [name.lower() for name in class_names(classes)]
+        if self.positive is None and costs[0] != costs[1] and len(names) == 2 and names not in _OBVIOUS:
+            warnings.warn(
+                f"the positive class is {classes.tolist()[1]!r}, as it sorts last, so fn is the cost of "
+                "missing that; say which you mean with asymmetric(positive=...)",
+                stacklevel=5,
             )
-        costs = [float(self.fp or 1), float(self.fn or 1)]
-        return encoding | {"class_costs": costs[::-1] if position == 0 else costs}
+        return encoding | {"class_costs": costs[::-1] if self._positive(classes) == 0 else costs}
 
     def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
         problem = super().encode(problem, y, encoding, metadata)
@@ -67,6 +70,20 @@ class Asymmetric(Binary):
     def decode(self, values: Any, want: Want, encoding: State) -> Any:
         values = untilt(values, encoding["class_costs"]) if want == "probabilities" else values
         return super().decode(values, want, encoding)
+
+    def caveat(self, want: Want, route: Sequence[str]) -> str | None:
+        if want != "probabilities" or (self.fn or 1) == (self.fp or 1):
+            return None
+        mend = "write 'threshold -> calibrate' straight after asymmetric(...)"
+        if _TILTING.isdisjoint(route):
+            return (
+                "these probabilities may be far too low for the costlier class: they are corrected for the "
+                f"costs, which flexible learners such as trees follow only in part; for true ones, {mend}"
+            )
+        deciding = [step for step in route if step in {"redcomp.threshold", "redcomp.calibrate", *_VOTING}]
+        if "redcomp.calibrate" in deciding and deciding[0] in _VOTING:
+            return f"the labels are a vote, so some are not the cheapest under these probabilities; {mend}"
+        return None
 
     def offers(self, below: frozenset[str]) -> frozenset[str]:
         # The tilt from costs that vary by row cannot be undone for a new row.
@@ -113,15 +130,9 @@ class Asymmetric(Binary):
     def solved_by(cls, estimator: Any) -> bool:
         return False
 
-    def _positive(self, classes: Array) -> int:
-        return 1 if self.positive is None else int(codes(cast_like([self.positive], classes), classes)[0])
-
     def _row_costs(self, metadata: Mapping[str, Any]) -> Array | None:
         if metadata.get("cost") is None:
             return None
         if self.has_class_costs:
             raise ValueError("costs were given both for each row and as fn and fp; keep one of the two")
-        cost = as_costs(metadata["cost"], "cost")
-        if cost.size != len(cost):
-            raise ValueError(f"cost must be one number for each row, but has shape {cost.shape}")
-        return cost.ravel()
+        return as_costs(as_vector(metadata["cost"], "cost"), "cost")

@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -10,7 +8,7 @@ from scipy import sparse
 from redcomp.plugin import Array, Picture, Prediction, Predictions, Problem, State, Want, is_linear
 from redcomp.plugin.kit import pictures
 from redcomp.plugin.kit.classification import Classification, classifier_tags, tag_as_classifier
-from redcomp.plugin.kit.labels import as_labels, class_names, codes, find_classes
+from redcomp.plugin.kit.labels import as_labels, cast_like, class_names, codes, find_classes, renumbering_hint
 from redcomp.plugin.kit.scores import complete_yes_no, constant_yes_no, majority, to_distances
 
 
@@ -18,8 +16,11 @@ from redcomp.plugin.kit.scores import complete_yes_no, constant_yes_no, majority
 class Binary(Classification):
     """Two classes.
 
-    Inside the stack `y` and the labels are booleans, true for the second class.
+    Precision, recall and their kin are those of the class `positive`, by default the second. Inside the
+    stack `y` and the labels are booleans, true for the second class.
     """
+
+    positive: Any = None
 
     name = "binary"
     fixed_classes = 2
@@ -36,6 +37,11 @@ class Binary(Classification):
                 f"Only binary classification is supported by a pipeline that starts with {self.name}, "
                 f"but y has {len(classes)} classes; start it with multiclass"
             )
+        if self._positive(classes) < 0 and len(classes) == 2:
+            hint = renumbering_hint(classes, [self.positive])
+            raise ValueError(
+                f"positive={self.positive!r} is not one of the classes, {classes.tolist()}{hint}"
+            )
         return {"classes": classes, "trained": np.arange(len(classes))}
 
     def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
@@ -51,7 +57,13 @@ class Binary(Classification):
         return np.column_stack([1 - values, values]) if len(classes) == 2 else np.ones((len(values), 1))
 
     def picture(self, problem: Problem, y: Any, ask: Callable[[Want], Array]) -> Picture | None:
+        if self._positive(np.unique(y)) == 0:
+            return pictures.roc(~problem.y, -ask("scores"), problem.classes[0])
         return pictures.roc(problem.y, ask("scores"), problem.classes[-1])
+
+    def conventions(self, y: Any) -> dict[str, Any]:
+        classes = Binary.learn_encoding(self, y, None)["classes"]
+        return {"positive_class": classes.tolist()[self._positive(classes)]} if len(classes) == 2 else {}
 
     def update_tags(self, tags: Any) -> None:
         tag_as_classifier(tags, multi_class=False)
@@ -64,25 +76,22 @@ class Binary(Classification):
         weight: Array | None,
         metadata: Mapping[str, Any],
     ) -> dict[str, float]:
-        from sklearn.metrics import average_precision_score, precision_recall_fscore_support, roc_auc_score
+        from sklearn import metrics
 
         results = super().metrics(y, predicted, encoding, weight, metadata)
         classes, positive = encoding["classes"], self._positive(encoding["classes"])
         truth, said = (codes(labels, classes) == positive for labels in (as_labels(y), predicted.labels))
-        rates = precision_recall_fscore_support(
-            truth, said, labels=[True], sample_weight=weight, zero_division=0
-        )
-        results |= {
-            name: float(rate[0]) for name, rate in zip(("precision", "recall", "f1"), rates, strict=False)
-        }
+        for name in ("precision", "recall", "f1"):
+            rate = getattr(metrics, f"{name}_score")
+            results[name] = float(rate(truth, said, sample_weight=weight, zero_division=0))
         if predicted.scores is not None and 0 < truth.sum() < len(truth):
             scores = predicted.scores if positive else -predicted.scores
-            results["roc_auc"] = float(roc_auc_score(truth, scores, sample_weight=weight))
-            results["average_precision"] = float(average_precision_score(truth, scores, sample_weight=weight))
+            for name in ("roc_auc", "average_precision"):
+                results[name] = float(getattr(metrics, f"{name}_score")(truth, scores, sample_weight=weight))
         return results
 
     def _positive(self, classes: Array) -> int:
-        return 1
+        return 1 if self.positive is None else int(codes(cast_like([self.positive], classes), classes)[0])
 
     def adopt(self, problem: Problem) -> None:
         if problem.y.dtype != bool:
@@ -107,8 +116,7 @@ class Binary(Classification):
     def row_losses(self, problem: Problem, prediction: Prediction) -> Array:
         if prediction.labels is not None:
             return super().row_losses(problem, prediction)
-        brier: Array = (prediction.probabilities - problem.y) ** 2
-        return brier
+        return np.asarray((prediction.probabilities - problem.y) ** 2)
 
     def estimator_offers(self, estimator: Any) -> frozenset[str]:
         return super().estimator_offers(estimator) | ({"distances"} if is_linear(estimator) else set())
@@ -116,9 +124,6 @@ class Binary(Classification):
     @classmethod
     def solved_by(cls, estimator: Any) -> bool:
         return classifier_tags(estimator) is not None
-
-    def estimator_targets(self, y: Any) -> Any:
-        return y.astype(np.intp)
 
     def ask_estimator(self, estimator: Any, X: Any, want: Want, n_classes: int) -> Array:
         if want == "distances":

@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from .._present.figures import figure
 from . import options
-from .output import print_json, print_table, printable
+from .output import print_json, print_table, printable, stated
 from .scheduler import connected
 from .training import Training, trains
 
@@ -30,7 +29,7 @@ def audit(
 
     plan = parse(pipeline)
     train, held_out = training.read(plan.kind, test)
-    declared = plan.kind.declare(train.y)
+    declared, conventions = plan.kind.declare(train.y), plan.kind.conventions(train.y)
     if held_out is None:
         train, held_out = next(training.folds(plan.kind, train, options.DEFAULT_FOLDS))
     else:
@@ -42,6 +41,7 @@ def audit(
         print_json(
             {
                 "pipeline": str(plan),
+                **conventions,
                 **vars(found),
                 "stages": [stage._asdict() for stage in found.stages],
                 "costliest": [sub_problem._asdict() for sub_problem in found.costliest],
@@ -51,29 +51,20 @@ def audit(
             }
         )
     else:
-        print(f"{plan}\ntrained on {len(train):,} rows, audited on {len(held_out):,}\n")
+        method = f"trained on {len(train):,} rows, audited on {len(held_out):,}"
+        print(plan, method, *stated(conventions), "", sep="\n")
         _print_report(found)
     if found.holds is False:
         raise typer.Exit(_BROKEN)
 
 
 def _print_report(found: "Audit") -> None:
-    rows = [
-        (
-            s.stage,
-            f"{figure(s.loss)} {s.measure}",
-            f"{figure(s.loss_below)} {s.measure_below}",
-            figure(s.bound),
-            {True: "yes", False: "FAILS", None: "unknown"}[s.holds],
-        )
-        for s in found.stages
-    ]
-    if rows:
-        print_table(("stage", "loss above", "loss below", "bound", "holds"), rows)
+    from .._present.report import AUDIT_HEADER, audit_rows, audit_summary
+
+    if found.stages:
+        print_table(AUDIT_HEADER, audit_rows(found))
         print()
-    bound = "no bound" if found.bound is None else f"bound {figure(found.bound)}"
-    verdict = {True: " Every bound holds.", False: " A bound FAILS.", None: ""}[found.holds]
-    print(f"The whole stack: {found.measure} {figure(found.loss)}, {bound}.{verdict}")
+    print(audit_summary(found))
     if found.unseen:
         print(f"Both include the {found.unseen:.1%} of test rows whose class training never saw.")
     if shown := found.costliest[:_SUB_PROBLEMS_SHOWN]:

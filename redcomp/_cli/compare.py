@@ -2,13 +2,13 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from . import options
 from .leaderboard import print_leaderboard, progress
-from .output import check_destination, print_json
+from .output import check_destination, print_json, stated
 from .scheduler import connected
 from .training import Training, trains
 
@@ -49,15 +49,17 @@ def compare(
 
     from .._model.prepared import PreparedModel, prepare_fold, without_columns
     from .._model.saving import save
+    from .._present.report import report_page
     from .._selection.compare import count_classes
     from .._selection.contest import Contest
+    from .._tables.replacing import replacing
 
     contest = Contest(pattern, metric, budget, n_jobs=training.jobs, random_state=training.seed)
     kind = contest.kind
     data, _ = training.read(kind)
     if data.y is None:
         raise ValueError(f"{kind.name} trains without targets, but compare needs them to score: add --target")
-    declared = kind.declare(data.y)
+    declared, conventions = kind.declare(data.y), kind.conventions(data.y)
     folds = training.folds(kind, data, cv)
     if contest.refused:
         text, reason = next(iter(contest.refused.items()))
@@ -76,6 +78,7 @@ def compare(
         name, is_loss = contest.metric or (metric or "score", False)
         found = {
             "winner": winner,
+            **conventions,
             "metric": name,
             "lower_is_better": is_loss,
             "standings": [
@@ -94,18 +97,17 @@ def compare(
                 if report is not None:
                     train, held_out = next(training.folds(kind, data, cv))
                     fitted = PreparedModel.fit(training.model(winner), train, declared)
-                    title = f"{pattern} on {training.data.name}"
-                    _write_report(
-                        report,
-                        fitted,
-                        held_out,
-                        title=title,
-                        metric=name,
-                        is_loss=is_loss,
-                        standings=standings,
+                    title, notes = f"{pattern} on {training.data.name}", stated(conventions)
+                    page = report_page(
+                        title, notes, name, is_loss, standings, fitted.model, fitted.rows(held_out)
                     )
+                    with replacing(report) as file:
+                        file.write(page.encode())
         finally:
-            (print_json if as_json else print_leaderboard)(found)
+            if as_json:
+                print_json(found)
+            else:
+                print_leaderboard(found, conventions)
     if interrupted:
         _note("interrupted; this is what was known by then, and no file was written")
         raise typer.Exit(_INTERRUPTED)
@@ -115,25 +117,6 @@ def compare(
         _note(f"saved the winner, refitted on all training rows, as {output}")
     if report is not None:
         _note(f"wrote the report to {report}")
-
-
-def _write_report(path: Path, winner: Any, held_out: Any, **shown: Any) -> None:
-    """`winner` was fitted without the `held_out` rows."""
-    from .._plan.resolve import resolve
-    from .._present.drawing import to_svg
-    from .._present.report import report_page
-    from .._tables.replacing import replacing
-
-    model, rows = winner.model, winner.rows(held_out)
-    plan, classes = resolve(model.pipeline), getattr(model, "classes_", ())
-    stack = to_svg(plan, len(classes) if hasattr(classes, "shape") and not plan.kind.fixed_classes else None)
-    found = {
-        "picture": model.stack_.picture(rows),
-        "audit": model.stack_.audit(rows),
-        "n_held_out": len(held_out),
-    }
-    with replacing(path) as file:
-        file.write(report_page(winner=model.pipeline, stack=stack, **found, **shown).encode())
 
 
 def _check_outputs(data: Path, report: Path | None, model: Path | None) -> None:

@@ -1,10 +1,8 @@
 """`redcomp evaluate`."""
 
-from typing import Any
-
 from .._present.figures import figure
 from . import options
-from .output import print_json, print_table
+from .output import print_json, print_table, stated
 from .scheduler import connected
 from .training import Training, trains
 
@@ -37,8 +35,10 @@ def evaluate(
     with connected(training.scheduler):
         trials = [run_trial(model, *prepare_fold(*fold), declared) for fold in folds]
     means, deviations = summarise(kind, trials)
+    conventions = kind.conventions(train.y)
     report = {
         "pipeline": str(plan),
+        **conventions,
         "metrics": means,
         "std": deviations,
         "lower_is_better": [name for name in means if name in kind.losses],
@@ -50,21 +50,20 @@ def evaluate(
         "fit_seconds": sum(trial.fit_time for trial in trials),
         "score_seconds": sum(trial.predict_time for trial in trials),
     }
-    (print_json if as_json else _print_report)(report)
-
-
-def _print_report(report: dict[str, Any]) -> None:
-    if report["n_folds"]:
-        method = f"{report['n_folds']}-fold cross-validation on {report['n_rows']:,} rows"
+    if as_json:
+        print_json(report)
+        return
+    if held_out is None:
+        method = f"{len(trials)}-fold cross-validation on {len(train):,} rows"
     else:
-        method = f"trained on {report['n_rows']:,} rows, scored on {report['n_test_rows']:,}"
-    print(f"{report['pipeline']}\n{method}; fitting took {report['fit_seconds']:.1f} s\n")
+        method = f"trained on {len(train):,} rows, scored on {len(held_out):,}"
+    print(plan, f"{method}; fitting took {report['fit_seconds']:.1f} s", *stated(conventions), "", sep="\n")
     rows = [
         (
             name,
-            figure(mean) + (f" ± {figure(report['std'][name])}" if name in report["std"] else ""),
-            "lower" if name in report["lower_is_better"] else "higher",
+            figure(mean) + (f" ± {figure(deviations[name])}" if name in deviations else ""),
+            "lower" if name in kind.losses else "higher",
         )
-        for name, mean in report["metrics"].items()
+        for name, mean in means.items()
     ]
-    print_table(("metric", "mean ± std" if report["n_folds"] else "value", "better"), rows)
+    print_table(("metric", "mean ± std" if held_out is None else "value", "better"), rows)

@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 from . import options
-from .output import check_destination, print_json
+from .output import check_destination, print_json, stated
 from .scheduler import connected
 from .training import Training, trains
 
@@ -35,10 +35,12 @@ def fit(
         fitted = PreparedModel.fit(training.model(pipeline), train.trainable(plan.kind), {})
     seconds = time.perf_counter() - start
     save(fitted, output)
+    conventions = plan.kind.conventions(train.y)
     if as_json:
         print_json(
             {
                 "pipeline": str(plan),
+                **conventions,
                 "model": str(output),
                 "targets": fitted.targets,
                 "columns": fitted.columns,
@@ -48,4 +50,5 @@ def fit(
             }
         )
     else:
-        print(f"{plan}\ntrained on {len(train):,} rows in {seconds:.1f} s; saved as {output}")
+        outcome = f"trained on {len(train):,} rows in {seconds:.1f} s; saved as {output}"
+        print(plan, outcome, *stated(conventions), sep="\n")

@@ -1,7 +1,5 @@
 """A comparison on the terminal: its progress, and its standings."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -11,7 +9,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
 
 from .._present.figures import figure
-from .output import print_table
+from .output import print_table, stated
 
 
 @contextmanager
@@ -34,12 +32,12 @@ def progress(n_contenders: int, n_folds: int) -> Iterator[Callable[[int, int, st
         yield on_trial
 
 
-def print_leaderboard(found: dict[str, Any]) -> None:
+def print_leaderboard(found: dict[str, Any], conventions: dict[str, Any]) -> None:
     scored = [row for row in found["standings"] if row["folds"]]
     if scored:
         better = "lower" if found["lower_is_better"] else "higher"
         method = f"{found['n_folds']}-fold cross-validation on {found['n_rows']:,} rows"
-        print(f"{found['metric']} ({better} is better), by {method}\n")
+        print(f"{found['metric']} ({better} is better), by {method}", *stated(conventions), "", sep="\n")
         header = ("", "pipeline", "mean ± std", "fit s", "predict s", "models", "guarantee")
         print_table(header, [_cells(row, found["winner"]) for row in scored])
         print("\n* the winner   = cannot be told from the best   Times are for one fold.")

@@ -31,15 +31,11 @@ class Rows(NamedTuple):
 
     def take(self, chosen: Array) -> Rows:
         def part(values: Any) -> Any:
-            return (
-                None
-                if values is None
-                else take_rows(values.tocsr() if sparse.issparse(values) else values, chosen)
-            )
+            values = values.tocsr() if sparse.issparse(values) else values
+            return None if values is None else take_rows(values, chosen)
 
-        return Rows(
-            part(self.X), part(self.y), part(self.weight), {k: part(v) for k, v in self.metadata.items()}
-        )
+        metadata = {name: part(values) for name, values in self.metadata.items()}
+        return Rows(part(self.X), part(self.y), part(self.weight), metadata)
 
 
 def as_sliceable(X: Any) -> Any:
@@ -50,11 +46,8 @@ def as_sliceable(X: Any) -> Any:
         X = np.asarray(X)
     if getattr(X, "ndim", None) == 0:
         raise ValueError(f"X must have a row for each example, but it is {X!r}")
-    if (
-        isinstance(X, np.ndarray)
-        and X.dtype.kind in "biufc"
-        and (X.ndim == 1 or not X.size or X.dtype.kind == "c")
-    ):
+    is_numeric = isinstance(X, np.ndarray) and X.dtype.kind in "biufc"
+    if is_numeric and (X.ndim == 1 or not X.size or X.dtype.kind == "c"):
         check_array(X, ensure_all_finite=False)  # for its wording, which users know
     if not count_rows(X):
         raise ValueError("X has no rows")
@@ -93,6 +86,12 @@ def as_weights(sample_weight: Any, n_rows: int) -> Array | None:
     if not weight.any():
         raise ValueError("sample_weight is zero for every row, which leaves nothing to learn from")
     return weight
+
+
+def check_total(weight: Array | None) -> None:
+    """Learners and metrics square sums of weights."""
+    if weight is not None and weight.max(initial=0) > 1e150 / max(len(weight), 1):
+        raise ValueError(f"weights as large as {weight.max():.3g} overflow; divide them all by one number")
 
 
 def check_metadata(kind: Kind, known: tuple[str, ...], metadata: Mapping[str, Any], n_rows: int) -> None:

@@ -1,11 +1,12 @@
 """The fitted model. It stands alone: it needs no parser, and no unfitted estimator."""
 
-from __future__ import annotations
-
 import functools
+import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Self
+
+import networkx as nx
 
 from .._engine.fitted import Fitted
 from .._engine.fitting import fit_stack
@@ -17,7 +18,7 @@ from .._plan.plan import Plan
 from .._plan.steps import LearnerStep, Step
 from ..plugin import Picture, Prediction, Problem, State, Want
 from ..plugin._features import count_rows
-from .inputs import Rows, check_metadata
+from .inputs import Rows, check_metadata, check_total
 
 FitTree = Callable[[Step, Problem, LeafFitter, int], Fitted]
 
@@ -31,7 +32,7 @@ class FittedStack:
     encoding: State
 
     @classmethod
-    def fit(cls, plan: Plan, rows: Rows, seed: int, fit_tree: FitTree, **running: Any) -> FittedStack:
+    def fit(cls, plan: Plan, rows: Rows, seed: int, fit_tree: FitTree, **running: Any) -> Self:
         """`running` holds the arguments of `LeafFitter`."""
         top, kind = plan.top, plan.kind
         encoding = kind.learn_encoding(rows.y, rows.weight)
@@ -52,10 +53,19 @@ class FittedStack:
         kind.calibrate(problem, encoding, fit_scratch)
         return cls(plan, root, encoding)
 
+    @functools.cached_property
+    def _routes(self) -> list[list[str]]:
+        top = self.plan.top
+        paths = (nx.shortest_path(top.graph, top.id, learner.id) for learner in self.plan.learners)
+        return [[top.graph.nodes[node]["step"].plugin for node in path] for path in paths]
+
     def answer(self, X: Any, want: Want, metadata: Mapping[str, Any], n_jobs: int | None = None) -> Any:
         kind = self.plan.kind
         if metadata:
             check_metadata(kind, kind.predict_metadata, metadata, count_rows(X))
+        for caveat in dict.fromkeys(kind.caveat(want, route) for route in self._routes):
+            if caveat:
+                warnings.warn(caveat, stacklevel=4)
         decode = functools.partial(kind.decode, want=want, encoding=self.encoding)
         return predict_in_chunks(self.root, kind.view(X, metadata), kind.decoded_from(want), decode, n_jobs)
 
@@ -63,6 +73,7 @@ class FittedStack:
         self, rows: Rows, wants: Iterable[Want] = ("scores", "probabilities"), n_jobs: int | None = None
     ) -> dict[str, float]:
         """The kind's metrics, from the labels, what they are decoded from, and any of `wants` on offer."""
+        check_total(rows.weight)
         kind, metadata = self.plan.kind, dict(rows.metadata)
         asked = {name: metadata[name] for name in kind.predict_metadata if name in metadata}
         wanted: set[Want] = {"labels", kind.decoded_from("labels"), *wants}
@@ -84,5 +95,6 @@ class FittedStack:
 
 
 def _encoded(plan: Plan, rows: Rows, encoding: State) -> Problem:
+    check_total(rows.weight)
     blank = Problem(plan.kind.view(rows.X, rows.metadata), weight=rows.weight)
     return plan.kind.encode(blank, rows.y, encoding, rows.metadata)

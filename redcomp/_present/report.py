@@ -1,18 +1,20 @@
 """The report's HTML. It has no script and fetches nothing, and every user's text is escaped."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Sequence
 from html import escape
+from typing import Any
 
 from .._guarantees.audit import Audit
-from ..plugin import Picture
+from .._plan.resolve import resolve
+from ..plugin._features import count_rows
 from .charts import Mark, draw, scatter
+from .drawing import to_svg
 from .figures import figure
 from .standing import Standing
 from .svg import ACCENT, FAINT, INK, SECOND
 
+AUDIT_HEADER = ("stage", "loss above", "loss below", "bound", "holds")
 _SUB_PROBLEMS_SHOWN = 8
 _STYLE = f"""
 body {{ font: 15px/1.45 system-ui, sans-serif; color: {INK}; background: #fff; margin: 0 auto; padding: 16px;
@@ -30,31 +32,31 @@ tr.tied {{ background: #fdf1ef }}
 
 
 def report_page(
-    *,
     title: str,
+    notes: Sequence[str],
     metric: str,
     is_loss: bool,
     standings: Sequence[Standing],
-    winner: str,
-    stack: str,
-    picture: Picture | None,
-    audit: Audit,
-    n_held_out: int,
+    model: Any,
+    rows: Any,
 ) -> str:
-    """`stack` is the winner's drawing. The picture and the audit are of rows that it was not fitted on."""
-    sign, held = -1 if is_loss else 1, f"The winner, on {n_held_out:,} held-out rows."
+    """`model` is the winning `Reduction`, fitted without the test `rows`."""
+    sign, held = -1 if is_loss else 1, f"The winner, on {count_rows(rows.X):,} held-out rows."
+    plan, classes = resolve(model.pipeline), getattr(model, "classes_", ())
+    picture = model.stack_.picture(rows)
+    stack = to_svg(plan, len(classes) if hasattr(classes, "shape") and not plan.kind.fixed_classes else None)
     sections = [
         _section("Score against time", _score_against_time(standings, metric, sign)),
         _section(picture.title, draw(picture) + _small(held)) if picture else "",
         _section("The winner's stack", stack),
-        _section("Audit by stage", _audit(audit) + _small(held)),
+        _section("Audit by stage", _audit(model.stack_.audit(rows)) + _small(held)),
     ]
     legend = f"{'Lower' if is_loss else 'Higher'} is better. Shaded rows cannot be told from the best."
     return (
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>{escape(title)}</title><style>{_STYLE}</style></head><body>\n"
-        f"<h1>{escape(title)}</h1><p>Winner: {_code(winner)}</p>\n"
+        f"<h1>{escape(title)}</h1><p>Winner: {_code(model.pipeline)}{''.join(map(_small, notes))}</p>\n"
         f"{_section('Leaderboard', _leaderboard(standings, metric, sign) + _small(legend))}\n"
         f'<div class="pair">{"".join(sections)}</div>\n</body></html>\n'
     )
@@ -92,17 +94,28 @@ def _colour(row: Standing) -> str:
     return ACCENT if row.tied else FAINT if row.role == "native" else SECOND
 
 
+def audit_rows(found: Audit) -> list[list[str]]:
+    """The cells under `AUDIT_HEADER`, for the page and the terminal alike."""
+    verdicts = {True: "yes", False: "FAILS", None: "no bound to check"}
+    rows = []
+    for s in found.stages:
+        above, below = f"{figure(s.loss)} {s.measure}", f"{figure(s.loss_below)} {s.measure_below}"
+        rows.append([s.stage, above, below, figure(s.bound), verdicts[s.holds]])
+    return rows
+
+
+def audit_summary(found: Audit) -> str:
+    bound = "no bound" if found.bound is None else f"bound {figure(found.bound)}"
+    verdict = {True: " Every bound holds.", False: " A bound FAILS.", None: ""}[found.holds]
+    return f"The whole stack: {found.measure} {figure(found.loss)}, {bound}.{verdict}"
+
+
 def _audit(found: Audit) -> str:
-    verdicts = {True: "holds", False: "FAILS", None: "unknown"}
-    rows = [
-        ([escape(s.stage), *map(figure, (s.loss, s.loss_below, s.bound)), verdicts[s.holds]], False)
-        for s in found.stages
-    ]
-    whole = f"The whole stack: {found.measure} {figure(found.loss)}, bound {figure(found.bound)}."
+    rows = [([*map(escape, cells)], False) for cells in audit_rows(found)]
     costliest = "".join(f"<li>{escape(str(each))}</li>" for each in found.costliest[:_SUB_PROBLEMS_SHOWN])
     return (
-        (_table(["stage", "loss above", "loss below", "bound", ""], rows) if rows else "")
-        + f"<p>{escape(whole)}</p>"
+        (_table(AUDIT_HEADER, rows) if rows else "")
+        + f"<p>{escape(audit_summary(found))}</p>"
         + (f"<p>The costliest sub-problems:</p><ul>{costliest}</ul>" if costliest else "")
     )
 

@@ -1,6 +1,6 @@
 """The part of a kind that stands between the user and the top of the stack."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
@@ -63,6 +63,10 @@ class Codec:
     def decode(self, values: Any, want: Want, encoding: State) -> Any:
         """Turn the stack's answers into the user's terms."""
         return values
+
+    def caveat(self, want: Want, route: Sequence[str]) -> str | None:
+        """A warning for whoever asks for `want`. `route` names each step to a learner, as `redcomp.ovo`."""
+        return None
 
     def attributes(self, encoding: State) -> dict[str, Any]:
         """The fitted attributes of the estimator, such as `classes_`."""

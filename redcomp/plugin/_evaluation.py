@@ -38,6 +38,10 @@ class Evaluation:
         """
         raise NotImplementedError(f"the kind {self.name} defines no metrics")
 
+    def conventions(self, y: Any) -> dict[str, Any]:
+        """What every result on the user's `y` must state, such as `{"positive_class": "bad"}`."""
+        return {}
+
     def folds(
         self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
     ) -> Iterable[tuple[Array, Array]]:

@@ -1,6 +1,9 @@
+import warnings
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from scipy.special import expit
 from support import classes_data, spy
 
 from redcomp import Reduction
@@ -80,3 +83,50 @@ def test_bad_costs_are_named(pipeline, cost, message):
 def test_a_third_class_has_no_cost_to_score_by():
     with pytest.raises(ValueError, match="no cost for the label 2"):
         Reduction("asymmetric(fn=5)").fit(X, y).score(X, y + 1)
+
+
+def mean_probability_and_notes(route):
+    """As a share of the rate in training, which is what a model can know."""
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(2000, 6))
+    y = rng.random(2000) < expit(X[:, 0] - 2)
+    model = Reduction(f"asymmetric(fn=5, fp=1) -> {route}", random_state=0).fit(X[:800], y[:800])
+    with warnings.catch_warnings(record=True, action="always") as notes:
+        model.predict(X), model.decision_function(X)
+        assert not notes
+        p = model.predict_proba(X[800:])[:, 1]
+    return p.mean() / y[:800].mean(), [str(note.message) for note in notes]
+
+
+@pytest.mark.parametrize("learner", ["forest(n_estimators=20)", "hgb(max_iter=60)"])
+def test_probabilities_that_are_too_low_come_with_a_route_that_works(learner):
+    share, [note] = mean_probability_and_notes(learner)
+    assert share < 0.7
+    route = note.split("'")[1]
+    assert mean_probability_and_notes(f"{route} -> {learner}") == (pytest.approx(1, abs=0.1), [])
+
+
+@pytest.mark.parametrize(
+    "route", ["logistic", "GaussianNB", "knn", "calibrate -> tree", "threshold -> forest"]
+)
+def test_true_probabilities_come_without_a_note(route):
+    assert mean_probability_and_notes(route) == (pytest.approx(1, abs=0.2), [])
+
+
+@pytest.mark.parametrize(
+    ("route", "note"), [("vote(logistic, tree)", "too low"), ("costing(3) -> calibrate -> knn", "are a vote")]
+)
+def test_committees_are_noted(route, note):
+    assert note in mean_probability_and_notes(route)[1][0]
+
+
+def test_an_unnamed_positive_class_is_noted_unless_it_is_obvious():
+    words = np.array(["bad", "good"])[y]
+    with pytest.warns(UserWarning, match="the positive class is 'good'"):
+        Reduction("asymmetric(fn=5)").fit(X, words)
+    with pytest.warns(UserWarning, match="the positive class is 2"):
+        Reduction("asymmetric(fp=5)").fit(X, y + 1)
+    with warnings.catch_warnings(action="error"):
+        Reduction("asymmetric(positive=bad, fn=5)").fit(X, words)
+        for labels in (y, y == 1, y * 1.0, y.astype(str)):
+            Reduction("asymmetric(fn=5)").fit(X, labels)
