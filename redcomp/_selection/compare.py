@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -67,7 +68,9 @@ def compare(
     table = pd.DataFrame(contest.standings(count_classes(kind, y)))
     if contest.winner() is None:
         warnings.warn(contest.why_no_winner(), stacklevel=2)
-    table.attrs = {"metric": contest.metric and contest.metric[0], "refused": contest.refused}
+    elif y is not None:
+        table.attrs = replace(kind, **settings).conventions(y)  # type: ignore[type-var]
+    table.attrs |= {"metric": contest.metric and contest.metric[0], "refused": contest.refused}
     return table
 
 
