@@ -3,8 +3,6 @@
 Wires below k are the classes. Game g puts its winner on wire k + 2g and its loser on wire k + 2g + 1.
 """
 
-from __future__ import annotations
-
 import functools
 from typing import NamedTuple
 

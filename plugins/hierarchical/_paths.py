@@ -1,7 +1,5 @@
 """Reads paths from text such as `a/b/c`, or from a table with a column for each level."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

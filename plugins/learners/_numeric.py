@@ -1,7 +1,5 @@
 """What fused learners share: X as numbers, and the check that a fused path covers every parameter."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

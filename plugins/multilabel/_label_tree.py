@@ -4,8 +4,6 @@ Nodes are numbered level by level from the root, so the last k are the leaves. `
 parent, -1 for the root, and never falls: siblings are neighbours.
 """
 
-from __future__ import annotations
-
 import itertools
 import math
 from typing import Any

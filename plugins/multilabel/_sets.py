@@ -1,7 +1,5 @@
 """Reading the boolean CSR array that holds a multilabel problem's targets."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import Any

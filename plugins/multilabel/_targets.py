@@ -1,7 +1,5 @@
 """The forms in which users hold label sets: dense or sparse 0/1 matrices, data frames, and lists of sets."""
 
-from __future__ import annotations
-
 from importlib import import_module
 from typing import Any
 

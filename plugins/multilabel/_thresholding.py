@@ -1,7 +1,5 @@
 """Choosing where to cut label scores, on rows that the scoring model has not seen."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from typing import Literal

@@ -1,7 +1,5 @@
 """Which rows the user's labels call normal."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The score below which a given share of fresh normal rows falls."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Chunks, as BIO tags mark them."""
 
-from __future__ import annotations
-
 import math
 import re
 

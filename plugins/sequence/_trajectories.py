@@ -1,7 +1,5 @@
 """Steps all sequences together, and turns each step into a row of a multiclass problem."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """The command line. Commands import the rest of redcomp when they run, so that `--help` is quick."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version

@@ -1,7 +1,5 @@
 """Errors, notes and hints, on standard error."""
 
-from __future__ import annotations
-
 import os
 import re
 import signal

@@ -1,7 +1,5 @@
 """Results, on standard output or in a file."""
 
-from __future__ import annotations
-
 import json
 import math
 import os

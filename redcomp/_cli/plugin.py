@@ -1,7 +1,5 @@
 """`redcomp plugin new` and `redcomp plugin check`."""
 
-from __future__ import annotations
-
 import re
 from importlib.resources import files
 from importlib.util import find_spec

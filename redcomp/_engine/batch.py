@@ -1,7 +1,5 @@
 """Fits one batch of leaves: fused if its learner offers to, or else one by one."""
 
-from __future__ import annotations
-
 import functools
 import math
 import re

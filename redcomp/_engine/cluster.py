@@ -1,7 +1,5 @@
 """Runs tasks on a Dask cluster. Importing this module needs Dask."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import uuid

@@ -1,7 +1,5 @@
 """Sends a problem down a stack, depth first."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Generator, Iterable
 from typing import Any

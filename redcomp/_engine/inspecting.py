@@ -1,7 +1,5 @@
 """Shows a fitted tree's leaves as scikit-learn estimators."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The one seam through which every leaf passes, in bounded batches."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections import defaultdict

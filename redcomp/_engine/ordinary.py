@@ -1,7 +1,5 @@
 """Fits leaves the ordinary way: one clone of the estimator for each."""
 
-from __future__ import annotations
-
 import copy
 import math
 import threading

@@ -1,7 +1,5 @@
 """A progress bar on standard error, which appears only once a fit has proved long."""
 
-from __future__ import annotations
-
 import threading
 from typing import Any
 

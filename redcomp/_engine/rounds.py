@@ -1,7 +1,5 @@
 """Steps a hook through its rounds."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Generator
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Refuses a fit that would take too many models, if possible before any of them is made."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """Shows a warning that many leaves repeat once, with a count."""
 
-from __future__ import annotations
-
 import inspect
 import re
 import traceback

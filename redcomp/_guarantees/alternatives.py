@@ -1,7 +1,5 @@
 """Other routes from a plan's kind to its learner, and which of them promises more."""
 
-from __future__ import annotations
-
 import itertools
 import math
 from collections.abc import Iterator

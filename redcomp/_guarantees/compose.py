@@ -1,7 +1,5 @@
 """Composes the claims of a plan's stages, from the leaves up."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """Errors that point into the user's own text."""
 
-from __future__ import annotations
-
 import difflib
 from collections.abc import Iterable
 from typing import NamedTuple

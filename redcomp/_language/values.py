@@ -1,7 +1,5 @@
 """Values: from syntax to Python, and back to text."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass

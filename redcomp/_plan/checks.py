@@ -1,7 +1,5 @@
 """What can be checked without data, once steps have their parameters."""
 
-from __future__ import annotations
-
 from .._language.errors import Fault, Span, either
 from ..plugin._limits import STAGES
 from .introspection import class_weight_tables, weight_arguments

@@ -1,7 +1,5 @@
 """The second pass: fills the gaps between written steps with default stages."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Builds a learner's estimator from its arguments, and checks them."""
 
-from __future__ import annotations
-
 import functools
 import inspect
 from collections.abc import Iterator, Mapping

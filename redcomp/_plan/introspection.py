@@ -1,7 +1,5 @@
 """What redcomp reads off a scikit-learn style estimator."""
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """The one namespace of a pipeline: the registry's names and the user's own learners."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

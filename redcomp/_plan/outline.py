@@ -1,7 +1,5 @@
 """The first pass over a pipeline: what each written step is, and which kind it starts from."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, fields, replace
 from typing import NamedTuple
 

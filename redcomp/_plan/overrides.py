@@ -1,7 +1,5 @@
 """The `step__name` values of `set_params`, handed to steps as they are resolved."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Mapping
 from typing import Any

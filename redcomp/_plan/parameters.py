@@ -1,7 +1,5 @@
 """Checks the arguments of a stage or kind against the fields of its dataclass."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import numbers

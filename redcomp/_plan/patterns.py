@@ -1,7 +1,5 @@
 """Expands `{a, b}` and `*` into the pipelines that they stand for."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple

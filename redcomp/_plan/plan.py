@@ -1,7 +1,5 @@
 """The checked form of one pipeline."""
 
-from __future__ import annotations
-
 import copy
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Finds the installed plugins and looks up their kinds, stages and learners by name."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import re

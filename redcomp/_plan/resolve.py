@@ -1,7 +1,5 @@
 """The last pass: gives each step of a completed pipeline its parameters, and links the steps."""
 
-from __future__ import annotations
-
 import dataclasses
 import itertools
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Ways from one kind to another, over the graph whose nodes are kinds and whose edges are stages."""
 
-from __future__ import annotations
-
 import itertools
 from collections.abc import Callable, Iterable
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """Charts as inline SVG, narrow enough to be read on a phone."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Callable, Sequence
 from typing import NamedTuple

@@ -1,7 +1,5 @@
 """A plan's graph, with each stage's claims, as Graphviz, Mermaid or SVG text."""
 
-from __future__ import annotations
-
 import re
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """The few SVG elements that redcomp draws. All text goes through `text` or `element`, which escape it."""
 
-from __future__ import annotations
-
 from html import escape
 from typing import Any
 

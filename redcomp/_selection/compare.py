@@ -1,7 +1,5 @@
 """`compare`, for arrays and frames."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Mapping
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Runs every contender on the first fold, then on the second, and so on, so that it can stop at any time."""
 
-from __future__ import annotations
-
 import math
 import multiprocessing
 import time

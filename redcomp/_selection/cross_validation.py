@@ -1,7 +1,5 @@
 """Folds, one pipeline's trial on one of them, and the summary over all."""
 
-from __future__ import annotations
-
 import time
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """A trial as `compare` needs it: one score, with its warnings kept, in a process that can be stopped."""
 
-from __future__ import annotations
-
 import functools
 import time
 from typing import Any, NamedTuple

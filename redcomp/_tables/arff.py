@@ -1,7 +1,5 @@
 """Reads Weka's ARFF, dense and sparse."""
 
-from __future__ import annotations
-
 import io
 import math
 import re

@@ -1,7 +1,5 @@
 """Finds the labels of an ARFF file: in Mulan's XML beside it, or else by MEKA's -C in its relation's name."""
 
-from __future__ import annotations
-
 import re
 import warnings
 from pathlib import Path

@@ -1,7 +1,5 @@
 """Writes the typed cells of xlsx, Parquet and JSON as text that can be read in only one way."""
 
-from __future__ import annotations
-
 import datetime
 import math
 import unicodedata

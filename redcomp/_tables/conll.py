@@ -1,7 +1,5 @@
 """Reads CoNLL and CoNLL-U: a token on each line, and a blank line after each sentence."""
 
-from __future__ import annotations
-
 import io
 import re
 from collections.abc import Callable, Iterator

@@ -1,7 +1,5 @@
 """Reads dates as people write them: 2024-01-31, 31.1.2024, 1/31/24 2:30 PM or 31 Jan 2024."""
 
-from __future__ import annotations
-
 import re
 import warnings
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Reads CSV, with commas, semicolons, tabs or bars between the cells."""
 
-from __future__ import annotations
-
 import csv
 import warnings
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """A user's data frame, as if it were a file."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from typing import Any
 

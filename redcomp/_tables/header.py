@@ -1,7 +1,5 @@
 """Finds the header among the first rows of a CSV file or a sheet, and makes tables of the rows below."""
 
-from __future__ import annotations
-
 import gc
 import re
 import warnings

@@ -1,7 +1,5 @@
 """Decides what each column holds: numbers, dates, categories, free text or the rows' ids."""
 
-from __future__ import annotations
-
 import re
 import warnings
 from collections.abc import Collection, Sequence

@@ -1,7 +1,5 @@
 """Reads JSON Lines: one object on each line, whose keys are the columns."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from itertools import islice

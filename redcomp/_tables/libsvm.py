@@ -1,7 +1,5 @@
 """Reads libsvm files: `label qid:7 1:0.5 12:1 # comment`, where the label may be a list such as `2,5`."""
 
-from __future__ import annotations
-
 import io
 import re
 from typing import Any

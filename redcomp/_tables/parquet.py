@@ -1,7 +1,5 @@
 """Reads Parquet, a batch of rows at a time."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

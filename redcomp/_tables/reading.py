@@ -1,7 +1,5 @@
 """Tells a file's format and hands the file to that format's reader."""
 
-from __future__ import annotations
-
 import re
 import sys
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Opens a file or standard input, unpacks it and decodes it."""
 
-from __future__ import annotations
-
 import bz2
 import codecs
 import gzip

@@ -1,7 +1,5 @@
 """Cells that can be written in several ways, and columns that can be read in two."""
 
-from __future__ import annotations
-
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping

@@ -1,7 +1,5 @@
 """What the user may say about how a file is written. None leaves it to be detected."""
 
-from __future__ import annotations
-
 import io
 from collections.abc import Collection
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """What every reader gives: named columns, with each row's line in the file."""
 
-from __future__ import annotations
-
 import fnmatch
 from collections import Counter
 from collections.abc import Collection, Sequence

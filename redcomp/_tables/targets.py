@@ -1,7 +1,5 @@
 """Reads targets, weights and costs, naming the cell of any that is faulty."""
 
-from __future__ import annotations
-
 import warnings
 from collections.abc import Sequence
 from typing import Any

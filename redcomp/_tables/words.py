@@ -1,7 +1,5 @@
 """The default features of tokens, as columns of categories."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable
 from typing import Any

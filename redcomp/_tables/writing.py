@@ -1,7 +1,5 @@
 """Predictions as the cells of a CSV file."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """What a learner is offered when many leaves wait over the same X."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, Protocol, TypeVar
 

@@ -1,7 +1,5 @@
 """Limits that turn a slip into a quick refusal. Each lies above real use, and can be raised."""
 
-from __future__ import annotations
-
 import os
 from typing import NamedTuple
 

@@ -1,7 +1,5 @@
 """Ways to declare a stage's or kind's parameters, beyond their type."""
 
-from __future__ import annotations
-
 import math
 from dataclasses import dataclass, field
 from typing import Any

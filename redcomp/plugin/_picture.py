@@ -1,7 +1,5 @@
 """A kind's picture of how a model did, as plain data. The report draws it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 

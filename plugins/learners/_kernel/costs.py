@@ -5,8 +5,6 @@ column, but comes from matrix products and serves all leaves with the same rows.
 cell, measured on generated classes of 300 to 6,000 rows with 4 to 1,024 entries each.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 from scipy import sparse

@@ -1,7 +1,5 @@
 """Plans the fit of a batch of kernel machines. The plan follows from the data alone, never from `n_jobs`."""
 
-from __future__ import annotations
-
 import functools
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """libsvm's kernels in two steps: a comparison of rows that all leaves share, then each leaf's own gamma."""
 
-from __future__ import annotations
-
 from typing import Any, NamedTuple
 
 import numpy as np

@@ -3,8 +3,6 @@
 scikit-learn's own classes answer from private copies of their solution. These read the public attributes.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Fits leaves that have the same rows from one kernel matrix."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Sequence
 from typing import Any

@@ -1,7 +1,5 @@
 """Coordinates, computed once from the shared X, in which every leaf's problem is well conditioned."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

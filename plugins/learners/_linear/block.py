@@ -1,7 +1,5 @@
 """Linear leaves as one matrix."""
 
-from __future__ import annotations
-
 import copy
 import warnings
 from typing import Any

@@ -1,7 +1,5 @@
 """Newton's method and L-BFGS, stepping all leaves at once."""
 
-from __future__ import annotations
-
 from collections import deque
 
 import numpy as np

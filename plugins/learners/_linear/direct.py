@@ -1,7 +1,5 @@
 """Ridge leaves that share their rows and weights also share one factorisation."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import Any
 

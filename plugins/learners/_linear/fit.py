@@ -1,7 +1,5 @@
 """Plans the fit of a batch of linear leaves, and refits the ordinary way what the solver leaves open."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Arranges leaves on subsets of rows into rectangles: rows that the same leaves share."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from typing import NamedTuple
 

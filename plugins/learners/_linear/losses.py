@@ -1,7 +1,5 @@
 """Losses of a leaf's output z. Each works in place on z, which holds one row per leaf."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from typing import NamedTuple
 

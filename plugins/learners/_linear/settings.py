@@ -1,7 +1,5 @@
 """scikit-learn's objectives, restated in the solver's one form."""
 
-from __future__ import annotations
-
 import math
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """Detectors whose score is the logarithm of a density, so that those of different classes compare."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

@@ -1,7 +1,5 @@
 """What the detectors share: input checks, and scikit-learn's methods for outlier detection."""
 
-from __future__ import annotations
-
 import numbers
 from typing import Any, Self
 

@@ -1,7 +1,5 @@
 """Support vector data description (Tax and Duin 2004)."""
 
-from __future__ import annotations
-
 from typing import Any
 
 import numpy as np

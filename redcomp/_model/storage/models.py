@@ -1,7 +1,5 @@
 """A fitted `Reduction` as a manifest, steps and a state, and back."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager

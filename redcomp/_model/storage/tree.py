@@ -1,7 +1,5 @@
 """The fitted tree as plain data, which names none of redcomp's classes or modules."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Iterator
 from typing import Any

@@ -1,7 +1,5 @@
 """The types that a model file may hold without the reader's say-so, besides those that skops allows."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from typing import Any

@@ -1,7 +1,5 @@
 """Quantities that several stages' guarantees are stated in."""
 
-from __future__ import annotations
-
 import math
 
 import numpy as np

@@ -1,7 +1,5 @@
 """Output codes: boolean tables with a row for each class and a column for each binary problem."""
 
-from __future__ import annotations
-
 import functools
 import math
 from collections.abc import Iterator, Sequence

@@ -1,7 +1,5 @@
 """Random numbers that depend only on a seed and a row's own contents, so never on its batch."""
 
-from __future__ import annotations
-
 import hashlib
 import numbers
 from typing import Any

@@ -1,7 +1,5 @@
 """Rows of the form (x, class), with which one model can answer for every class."""
 
-from __future__ import annotations
-
 import warnings
 from typing import Any
 

@@ -1,7 +1,5 @@
 """The game between two classes, which cost-sensitive reductions are built from."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from .. import Array, Problem

@@ -1,7 +1,5 @@
 """For stages whose rows have several targets, as those of multilabel and multioutput do."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal

@@ -3,8 +3,6 @@
 The pairs are in the order of `itertools.combinations`, and yes means the pair's second class.
 """
 
-from __future__ import annotations
-
 import functools
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Takes a user's table apart into columns, and builds another of the same form."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from itertools import zip_longest
 from typing import Any

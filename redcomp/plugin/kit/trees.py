@@ -1,7 +1,5 @@
 """A balanced binary tree over classes, and the way down it."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Sequence
 from typing import NamedTuple
