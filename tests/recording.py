@@ -7,6 +7,7 @@ import csv
 import io
 import json
 import math
+import re
 import tempfile
 import zipfile
 from importlib.metadata import PackageNotFoundError, version
@@ -187,6 +188,8 @@ def check(path, resave_in=None):
     trusted = then["inputs"]["trusted"]
     if resave_in:
         save(load(path, trusted=trusted), path := Path(resave_in, path.name))
+    if {"ips", "doubly_robust"} & set(re.findall(r"\w+", manifest(path)["pipeline"])):
+        then["answers"]["audit"]["bound"] = None  # the bound on record could not fail, so none is claimed
     assert_same(answers(load(path, trusted=trusted), then["inputs"], path), then["answers"])
 
 
