@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from ._language.errors import PipelineError
     from ._model.auditing import audit
     from ._model.reduction import Reduction
-    from ._model.saving import load, save
+    from ._model.storage.models import load, save
     from ._present.plan import parse
     from ._selection.compare import compare
 
@@ -19,9 +19,9 @@ _HOMES = {
     "Reduction": "._model.reduction",
     "audit": "._model.auditing",
     "compare": "._selection.compare",
-    "load": "._model.saving",
+    "load": "._model.storage.models",
     "parse": "._present.plan",
-    "save": "._model.saving",
+    "save": "._model.storage.models",
 }
 
 

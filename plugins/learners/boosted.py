@@ -39,6 +39,9 @@ class LightGbm(Learner):
                 raise ValueError(f"has no parameter {name!r}; did you mean {nearest!r}?")
         return {}
 
+    def takes(self, estimator: Any) -> tuple[str, ...]:
+        return ("gaps", "any_scale", "categories")
+
     def min_rows(self, estimator: Any) -> int:
         return 2
 
@@ -67,3 +70,15 @@ class XgBoost(Learner):
         "regression": "xgboost.sklearn.XGBRegressor"
     }
     trusted = ("xgboost.core.Booster", f"{__package__}._xgboost.XGBClassifier")
+
+    def build(self, kind: Kind) -> Any:
+        return super().build(kind).set_params(enable_categorical=True)
+
+    def takes(self, estimator: Any) -> tuple[str, ...]:
+        if estimator.booster == "gblinear":
+            return ()
+        return (
+            "gaps",
+            "any_scale",
+            *["categories"] * (estimator.enable_categorical and estimator.tree_method != "exact"),
+        )

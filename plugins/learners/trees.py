@@ -63,3 +63,11 @@ class Hgb(Learner):
         if kind.name == "quantile":
             estimator.set_params(loss="quantile", quantile=single_quantile(kind, self.name))
         return estimator
+
+    def takes(self, estimator: Any) -> tuple[str, ...]:
+        has_room = estimator.max_bins >= 255  # each level needs a bin
+        return (
+            "gaps",
+            "any_scale",
+            *["categories"] * (has_room and str(estimator.categorical_features) == "from_dtype"),
+        )

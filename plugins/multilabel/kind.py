@@ -59,7 +59,7 @@ class Multilabel(Kind):
     )
     default_learner = "logistic"
     losses = ("hamming_loss",)
-    allows_empty_targets = True  # a list of no labels
+    allows_empty_targets = takes_label_lists = True  # a list of no labels
 
     def learn_encoding(self, y: Any, weight: Array | None) -> State:
         return _targets.describe(y, self.classes)

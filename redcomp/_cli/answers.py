@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -13,11 +14,13 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from .._engine.predicting import concatenate
-from .._model.prepared import PreparedModel, read_metadata
-from .._tables import Style, read_chunks
-from .._tables.columns import read_columns
+from .._tables.columns import Columns, read_columns
+from .._tables.dataset import read_metadata
 from .._tables.raw import RawReader
-from .._tables.table import Table
+from .._tables.reading import read_chunks
+from .._tables.schema import Schema
+from .._tables.style import Style
+from .._tables.table import Request, Table
 from .._tables.writing import answer_columns
 from ..plugin import Array
 from ..plugin._features import take_rows
@@ -30,66 +33,77 @@ _MOST_DENSE_CELLS = 10_000_000
 class _Rows(NamedTuple):
     X: Any
     metadata: dict[str, Array]
-    kept: Any
+    kept: dict[str, Array]
+    lines: Array
 
     def take(self, start: int, stop: int) -> _Rows:
-        metadata = {name: values[start:stop] for name, values in self.metadata.items()}
-        return _Rows(take_rows(self.X, np.arange(start, stop)), metadata, self.kept.iloc[start:stop])
+        metadata, kept = (
+            {name: values[start:stop] for name, values in own.items()} for own in (self.metadata, self.kept)
+        )
+        return _Rows(take_rows(self.X, np.arange(start, stop)), metadata, kept, self.lines[start:stop])
 
     def followed_by(self, other: _Rows) -> _Rows:
-        metadata = {
-            name: np.concatenate([values, other.metadata[name]]) for name, values in self.metadata.items()
-        }
-        return _Rows(concatenate([self.X, other.X]), metadata, pd.concat([self.kept, other.kept]))
+        def joined(first: dict[str, Array], second: dict[str, Array]) -> dict[str, Array]:
+            return {name: np.append(values, second[name]) for name, values in first.items()}
+
+        X = self.X.followed_by(other.X) if isinstance(self.X, Columns) else concatenate([self.X, other.X])
+        return _Rows(
+            X,
+            joined(self.metadata, other.metadata),
+            joined(self.kept, other.kept),
+            np.append(self.lines, other.lines),
+        )
 
 
 def answer_file(
-    saved: Any, path: Path, style: Style, keep: Sequence[str], given: Sequence[str], proba: bool
-) -> Iterator[Any]:
-    """Frames of the id and kept columns, the predictions and perhaps the probabilities.
+    model: Any, path: Path, style: Style, keep: Sequence[str], given: Sequence[str], proba: bool
+) -> Iterator[list[tuple[Any, Any]]]:
+    """Named columns: the ids and the kept ones, the predictions and perhaps the probabilities.
 
-    `saved` is what `load` gave, and `given` holds the values of --column.
+    `model` is what `load` gave, and `given` holds the values of --column.
     """
-    prepared = saved if isinstance(saved, PreparedModel) else None
-    model = prepared.model if prepared else saved
     kind = (model[-1] if isinstance(model, Pipeline) else model).stack_.plan.kind
-    roles = (prepared.metadata_columns if prepared else {}) | metadata_columns(kind, given)
-    width = getattr(model, "n_features_in_", None)
-    names = prepared.columns if prepared else list(getattr(model, "feature_names_in_", ()))
-    targets, spellings, ids = (
-        (prepared.targets, prepared.spellings, prepared.preparation.schema.ids) if prepared else ([], {}, [])
-    )
+    preparation = None if isinstance(model, Pipeline) else model.stack_.preparation
+    schema = preparation.schema if preparation else Schema(list(getattr(model, "feature_names_in_", ())))
+    roles = {role: name for role, name in schema.roles.items() if role in kind.predict_metadata}
+    roles |= metadata_columns(kind, given)
+    schema = schema if hasattr(model, "classes_") else replace(schema, spellings={})
+    width, others = getattr(model, "n_features_in_", None), [*keep, *roles.values()]
     read = (
-        functools.partial(_prepare, prepared, {})
-        if prepared
-        else RawReader(names, width, [*keep, *roles.values()]).read
+        functools.partial(_typed, schema, {})
+        if preparation
+        else RawReader(schema.numbers, width, others).read
     )
 
     def rows_of(table: Table) -> _Rows:
-        copied = [*(table.find(name) for name in ids if table.has(name)), *table.select(keep)]
-        kept = pd.DataFrame({name: table.column(name) for name in copied}, table.text.index)
-        return _Rows(read(table), read_metadata(table, kind, roles), kept)
+        copied = [*(table.find(name) for name in schema.ids if table.has(name)), *table.select(keep)]
+        kept = {name: table.coded(name).map() for name in copied}
+        return _Rows(read(table), read_metadata(table, kind, roles), kept, table.lines)
 
-    dense_width = 1 if prepared and prepared.preparation.is_sparse else width or 1
-    tables = read_chunks(path, style, names, rows=max(1, min(_MOST_ROWS, _MOST_DENSE_CELLS // dense_width)))
+    n_rows = max(
+        1, min(_MOST_ROWS, _MOST_DENSE_CELLS // (preparation.dense_width if preparation else width or 1))
+    )
+    request = Request(schema.features, [*others, *schema.ids], None if schema.features else (), n_rows)
+    tables = read_chunks(path, replace(style, keeps_na=schema.is_format_1), request)
     for rows in _with_whole_groups(map(rows_of, tables), kind.group_metadata):
-        answers = answer_columns(model.predict(rows.X, **rows.metadata), targets, kind)
-        if spellings:
-            answers = answers.astype(object).replace(spellings)
+        answers = answer_columns(model.predict(rows.X, **rows.metadata), schema, kind)
         if proba:
-            has_label_columns = get_tags(model).target_tags.multi_output and len(targets) > 1
-            classes: Any = targets if has_label_columns else model.classes_
-            headings = [f"p_{spellings.get(name, name)}" for name in classes]
-            shares = pd.DataFrame(model.predict_proba(rows.X, **rows.metadata), columns=headings)
-            answers = pd.concat([answers, shares], axis=1)
-        while clashes := set(rows.kept) & set(answers):
-            answers = answers.rename(columns={name: f"predicted_{name}" for name in clashes})
-        yield pd.concat([rows.kept.reset_index(drop=True), answers], axis=1)
+            has_label_columns = get_tags(model).target_tags.multi_output and len(schema.targets) > 1
+            headings = (
+                f"p_{schema.spellings.get(name, name)}"
+                for name in (schema.targets if has_label_columns else model.classes_)
+            )
+            answers += zip(headings, np.asarray(model.predict_proba(rows.X, **rows.metadata)).T, strict=True)
+        while any(name in rows.kept for name, _ in answers):
+            answers = [
+                (f"predicted_{name}" if name in rows.kept else name, values) for name, values in answers
+            ]
+        yield [*rows.kept.items(), *answers]
 
 
-def _prepare(prepared: PreparedModel, settled: dict[str, str], table: Table) -> Any:
+def _typed(schema: Schema, settled: dict[str, str], table: Table) -> Columns:
     """`settled` gathers how each column was read in the chunks so far."""
-    columns = read_columns(table, prepared.preparation.schema)
+    columns = read_columns(table, schema)
     for option, found in (
         ("--dates", columns.schema.date_orders),
         ("--decimal", columns.schema.decimal_marks),
@@ -98,9 +112,9 @@ def _prepare(prepared: PreparedModel, settled: dict[str, str], table: Table) -> 
             if spelling and settled.setdefault(name, spelling) != spelling:
                 raise ValueError(
                     f"{table.source}, column {name!r} was read as {settled[name]!r} before row "
-                    f"{table.text.index[0]}, but as {spelling!r} from there on; give {option}"
+                    f"{table.lines[0]}, but as {spelling!r} from there on; give {option}"
                 )
-    return prepared.preparation.transform(columns)
+    return columns
 
 
 def _with_whole_groups(chunks: Iterable[_Rows], role: str) -> Iterator[_Rows]:
@@ -133,6 +147,6 @@ def _refuse_answered_groups(rows: _Rows, role: str, answered: Array) -> None:
     if len(again := answered[pd.Index(answered).isin(hashes)]):
         row = pd.Index(hashes).isin(again).argmax()
         raise ValueError(
-            f"group {groups[row]!r} comes back in row {rows.kept.index[row]}, after other groups; "
+            f"group {groups[row]!r} comes back in row {rows.lines[row]}, after other groups; "
             "a long file is read in parts, so sort it to keep each group's rows together"
         )

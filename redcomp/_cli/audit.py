@@ -24,7 +24,6 @@ def audit(
 
     Without --test, a fifth of DATA is held out. The exit status is 1 if a bound fails.
     """
-    from .._model.prepared import PreparedModel
     from .._present.plan import parse
 
     plan = parse(pipeline)
@@ -35,8 +34,8 @@ def audit(
     else:
         train = train.trainable(plan.kind)
     with connected(training.scheduler):
-        fitted = PreparedModel.fit(training.model(pipeline), train, declared)
-        found = fitted.model.stack_.audit(fitted.rows(held_out))
+        fitted = training.fit(pipeline, train, declared)
+        found = fitted.stack_.audit(held_out)
     if as_json:
         print_json(
             {
@@ -45,13 +44,13 @@ def audit(
                 **vars(found),
                 "stages": [stage._asdict() for stage in found.stages],
                 "costliest": [sub_problem._asdict() for sub_problem in found.costliest],
-                "n_rows": len(train),
-                "n_test_rows": len(held_out),
+                "n_rows": len(train.X),
+                "n_test_rows": len(held_out.X),
                 "seed": training.seed,
             }
         )
     else:
-        method = f"trained on {len(train):,} rows, audited on {len(held_out):,}"
+        method = f"trained on {len(train.X):,} rows, audited on {len(held_out.X):,}"
         print(plan, method, *stated(conventions), "", sep="\n")
         _print_report(found)
     if found.holds is False:

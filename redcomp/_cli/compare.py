@@ -47,14 +47,13 @@ def compare(
     """
     _check_outputs(training.data, report, output)
 
-    from .._model.prepared import PreparedModel, prepare_fold, without_columns
-    from .._model.saving import save
+    from .._model.storage.models import save
     from .._present.report import report_page
     from .._selection.compare import count_classes
     from .._selection.contest import Contest
     from .._tables.replacing import replacing
 
-    contest = Contest(pattern, metric, budget, n_jobs=training.jobs, random_state=training.seed)
+    contest = Contest(pattern, metric, budget, n_jobs=training.jobs, random_state=training.seed, prepare=True)
     kind = contest.kind
     data, _ = training.read(kind)
     if data.y is None:
@@ -69,9 +68,7 @@ def compare(
         interrupted = False
         try:
             with progress(len(contest), cv) as on_trial:
-                contest.run(
-                    (prepare_fold(*fold) for fold in folds), declared | without_columns(kind), on_trial
-                )
+                contest.run(folds, declared, on_trial)
         except KeyboardInterrupt:
             interrupted = True
         standings, winner = contest.standings(count_classes(kind, data.y)), contest.winner()
@@ -86,21 +83,19 @@ def compare(
             ],
             "refused": contest.refused,
             "interrupted": interrupted,
-            "n_rows": len(data),
+            "n_rows": len(data.X),
             "n_folds": cv,
             "seed": training.seed,
         }
         try:  # the files come first, so that a closed pipe cannot cost them
             if winner is not None and not interrupted:
                 if output is not None:
-                    save(PreparedModel.fit(training.model(winner), data.trainable(kind), declared), output)
+                    save(training.fit(winner, data.trainable(kind), declared), output)
                 if report is not None:
                     train, held_out = next(training.folds(kind, data, cv))
-                    fitted = PreparedModel.fit(training.model(winner), train, declared)
+                    fitted = training.fit(winner, train, declared)
                     title, notes = f"{pattern} on {training.data.name}", stated(conventions)
-                    page = report_page(
-                        title, notes, name, is_loss, standings, fitted.model, fitted.rows(held_out)
-                    )
+                    page = report_page(title, notes, name, is_loss, standings, fitted, held_out)
                     with replacing(report) as file:
                         file.write(page.encode())
         finally:

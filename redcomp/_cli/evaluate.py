@@ -19,7 +19,6 @@ def evaluate(
     if test is not None and cv is not None:
         raise ValueError("--test and --cv are two ways to score; keep one of the two")
 
-    from .._model.prepared import prepare_fold, without_columns
     from .._plan.resolve import resolve
     from .._selection.cross_validation import run_trial, summarise
 
@@ -31,9 +30,9 @@ def evaluate(
         if held_out is None
         else [(train.trainable(kind), held_out)]
     )
-    declared = kind.declare(train.y) | without_columns(kind)
+    declared = kind.declare(train.y)
     with connected(training.scheduler):
-        trials = [run_trial(model, *prepare_fold(*fold), declared) for fold in folds]
+        trials = [run_trial(model, *fold, declared) for fold in folds]
     means, deviations = summarise(kind, trials)
     conventions = kind.conventions(train.y)
     report = {
@@ -42,9 +41,9 @@ def evaluate(
         "metrics": means,
         "std": deviations,
         "lower_is_better": [name for name in means if name in kind.losses],
-        "targets": train.targets,
-        "n_rows": len(train),
-        "n_test_rows": None if held_out is None else len(held_out),
+        "targets": train.X.schema.targets,
+        "n_rows": len(train.X),
+        "n_test_rows": None if held_out is None else len(held_out.X),
         "n_folds": len(trials) if held_out is None else None,
         "seed": training.seed,
         "fit_seconds": sum(trial.fit_time for trial in trials),
@@ -54,9 +53,9 @@ def evaluate(
         print_json(report)
         return
     if held_out is None:
-        method = f"{len(trials)}-fold cross-validation on {len(train):,} rows"
+        method = f"{len(trials)}-fold cross-validation on {len(train.X):,} rows"
     else:
-        method = f"trained on {len(train):,} rows, scored on {len(held_out):,}"
+        method = f"trained on {len(train.X):,} rows, scored on {len(held_out.X):,}"
     print(plan, f"{method}; fitting took {report['fit_seconds']:.1f} s", *stated(conventions), "", sep="\n")
     rows = [
         (

@@ -22,15 +22,14 @@ def fit(
     """Train a pipeline on all of DATA, and save it with its column preparation."""
     check_model_destination(output, training.data)
 
-    from .._model.prepared import PreparedModel
-    from .._model.saving import save
+    from .._model.storage.models import save
     from .._present.plan import parse
 
     plan = parse(pipeline)
     train, _ = training.read(plan.kind)
     start = time.perf_counter()
     with connected(training.scheduler):
-        fitted = PreparedModel.fit(training.model(pipeline), train.trainable(plan.kind), {})
+        fitted = training.fit(pipeline, train.trainable(plan.kind), {})
     seconds = time.perf_counter() - start
     save(fitted, output)
     conventions = plan.kind.conventions(train.y)
@@ -40,13 +39,13 @@ def fit(
                 "pipeline": str(plan),
                 **conventions,
                 "model": str(output),
-                "targets": fitted.targets,
-                "columns": fitted.columns,
-                "n_rows": len(train),
+                "targets": train.X.schema.targets,
+                "columns": train.X.schema.features,
+                "n_rows": len(train.X),
                 "seed": training.seed,
                 "fit_seconds": seconds,
             }
         )
     else:
-        outcome = f"trained on {len(train):,} rows in {seconds:.1f} s; saved as {output}"
+        outcome = f"trained on {len(train.X):,} rows in {seconds:.1f} s; saved as {output}"
         print(plan, outcome, *stated(conventions), sep="\n")

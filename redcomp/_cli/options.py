@@ -36,6 +36,10 @@ Format = Annotated[
 Encoding = Annotated[str | None, Option(metavar="NAME", help="The text's encoding, such as cp1250.")]
 Delimiter = Annotated[str | None, Option(metavar="CHAR", help="What stands between cells; tab for a tab.")]
 Quote = Annotated[str | None, Option(metavar="CHAR|none", help='What encloses a cell; " if left out.')]
+Header = Annotated[str | None, Option(metavar="ROW|none", help="The row of the columns' names, if any.")]
+LabelSeparator = Annotated[
+    str | None, Option(metavar="TEXT", help="What stands between the labels in a cell.")
+]
 Sheet = Annotated[str | None, Option(metavar="NAME", help="The sheet of a workbook.")]
 Decimal = Annotated[str | None, Option(metavar=".|,", help="The decimal mark.")]
 Dates = Annotated[str | None, Option(metavar="day-first|month-first", help="How to read 01/02/2024.")]

@@ -35,6 +35,7 @@ def predict(
     encoding: options.Encoding = None,
     delimiter: options.Delimiter = None,
     quote: options.Quote = None,
+    header: options.Header = None,
     sheet: options.Sheet = None,
     decimal: options.Decimal = None,
     dates: options.Dates = None,
@@ -46,18 +47,18 @@ def predict(
         if output.suffix.lower() in _NOT_CSV:
             raise ValueError(f"predict writes CSV, but {output} is named as another format; end it in .csv")
 
-    from .._model.saving import load
-    from .._tables import Style
+    from .._model.storage.models import load
+    from .._tables.style import Style
     from .._tables.writing import to_csv
     from .answers import answer_file
 
     saved = load(model, trust or ())
     if proba and not hasattr(saved, "predict_proba"):
         raise ValueError(f"the pipeline of {model} gives no probabilities; leave out --proba")
-    style = Style(format, encoding, delimiter, sheet, decimal, dates, quote)
+    style = Style(format, encoding, delimiter, sheet, decimal, dates, quote, header)
     with _writing(output) as write:
-        for number, frame in enumerate(answer_file(saved, data, style, keep or (), column or (), proba)):
-            write(to_csv(frame, header=not number, verbatim=verbatim))
+        for number, columns in enumerate(answer_file(saved, data, style, keep or (), column or (), proba)):
+            write(to_csv(columns, header=not number, verbatim=verbatim))
 
 
 @contextmanager

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
 
 def metadata_columns(kind: Kind, given: Iterable[str], **short_forms: str | None) -> dict[str, str]:
     """The column for each keyword of `fit`, from the options and from the kind's own parameters."""
-    from .._tables import option_for
+    from .._tables.dataset import option_for
 
     pairs = [(role, column) for role, column in short_forms.items() if column is not None]
     for text in given:

@@ -12,8 +12,8 @@ from . import options
 from .roles import metadata_columns
 
 if TYPE_CHECKING:
+    from .._model.inputs import Rows
     from .._model.reduction import Reduction
-    from .._tables import Dataset
     from ..plugin import Kind
 
 
@@ -38,6 +38,8 @@ class Training:
     encoding: options.Encoding = None
     delimiter: options.Delimiter = None
     quote: options.Quote = None
+    header: options.Header = None
+    label_separator: options.LabelSeparator = None
     sheet: options.Sheet = None
     decimal: options.Decimal = None
     dates: options.Dates = None
@@ -49,9 +51,13 @@ class Training:
         if self.jobs == 0:
             raise ValueError("--jobs takes a count of at least 1, or -1 for every core")
 
-    def read(self, kind: "Kind", test: Path | None = None) -> "tuple[Dataset, Dataset | None]":
+    def read(self, kind: "Kind", test: Path | None = None) -> "tuple[Rows, Rows | None]":
         """The rows of DATA, and those of the test file if there is one."""
-        from .._tables import Roles, Style, read_dataset, read_table
+        from .._model.inputs import Rows
+        from .._tables.dataset import Roles, read_dataset
+        from .._tables.reading import read_table
+        from .._tables.style import Style
+        from .._tables.table import Request
 
         short_forms = {
             "cost": self.cost,
@@ -69,27 +75,46 @@ class Training:
             metadata,
             self.text or (),
             self.ids or (),
+            self.label_separator,
         )
         style = Style(
-            self.format, self.encoding, self.delimiter, self.sheet, self.decimal, self.dates, self.quote
+            self.format,
+            self.encoding,
+            self.delimiter,
+            self.sheet,
+            self.decimal,
+            self.dates,
+            self.quote,
+            self.header,
         )
-        table = read_table(self.data, style, roles.target)
-        train = read_dataset(table, roles, kind, targets_come_later=test is not None)
+        used = [*roles.metadata.values(), *filter(None, [self.weight])]
+        request = Request(roles.target, used=used, dropped=roles.drop)
+        train = read_dataset(
+            read_table(self.data, style, request), roles, kind, targets_come_later=test is not None
+        )
         if test is None:
-            return train, None
-        return train, read_dataset(read_table(test, style, train.targets or roles.target), roles, kind, train)
+            return Rows(*train[:4]), None
+        schema = train.columns.schema
+        request = Request(schema.targets or roles.target, [*used, *schema.features], None)
+        return Rows(*train[:4]), Rows(*read_dataset(read_table(test, style, request), roles, kind, train)[:4])
 
-    def folds(self, kind: "Kind", data: "Dataset", n_folds: int) -> "Iterator[tuple[Dataset, Dataset]]":
-        from .._model.prepared import rows_of
+    def folds(self, kind: "Kind", rows: "Rows", n_folds: int) -> "Iterator[tuple[Rows, Rows]]":
         from .._selection.cross_validation import split
 
-        splits = split(kind, rows_of(data, data.columns), n_folds, self.seed)
-        return ((data.take(train), data.take(test)) for train, test in splits)
+        return ((rows.take(train), rows.take(test)) for train, test in split(kind, rows, n_folds, self.seed))
 
     def model(self, pipeline: str) -> "Reduction":
         from .._model.reduction import Reduction
 
-        return Reduction(pipeline, n_jobs=self.jobs, random_state=self.seed, verbose=sys.stderr.isatty())
+        # A clone that is fitted on a frame then reads its columns alike.
+        named = {"categorical": self.categorical, "text": self.text, "id": self.ids, "drop": self.drop}
+        prepare = {key: names for key, names in named.items() if names} or True
+        return Reduction(
+            pipeline, n_jobs=self.jobs, random_state=self.seed, verbose=sys.stderr.isatty(), prepare=prepare
+        )
+
+    def fit(self, pipeline: str, rows: "Rows", declared: dict[str, Any]) -> "Reduction":
+        return self.model(pipeline).fit(rows.X, rows.y, rows.weight, **rows.metadata, **declared)
 
 
 def trains(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,4 +1,4 @@
-"""The engine's own blocks: ordinary estimators, and constants."""
+"""The engine's own blocks: ordinary estimators, views of a prepared table, and constants."""
 
 from __future__ import annotations
 
@@ -14,6 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from ..plugin import Array, Block, Features, Kind, Prediction, Want
+from ..plugin._features import Views, seen_by
 
 MOST_DENSE_CELLS = 2**25
 
@@ -114,6 +115,31 @@ class EstimatorBlock(Block):
 
     def to_estimators(self, unfitted: Any) -> list[Any]:
         return [member.model for member in self.members]
+
+
+class ViewBlock(Block):
+    """Leaves that were fitted on their learner's own view of a prepared table, and so are asked in it."""
+
+    def __init__(self, inner: Block, takes: frozenset[str]) -> None:
+        self.inner, self.takes = inner, takes
+        vars(self)["chunk_cells"] = inner.chunk_cells
+
+    def answer(self, features: Features, which: Array, want: Want) -> Prediction:
+        return self.inner.answer(self._seen(features), which, want)
+
+    def answer_each(self, features: Features, which: Array, want: Want) -> Array:
+        return self.inner.answer_each(self._seen(features), which, want)
+
+    def to_estimators(self, unfitted: Any) -> list[Any]:
+        return self.inner.to_estimators(unfitted)
+
+    def _seen(self, features: Features) -> Features:
+        if not isinstance(features.source, Views) and self.takes != {"dense"}:
+            raise ValueError(
+                "a stage asked about rows of its own making, but the learner was fitted on the table's own "
+                "categories and scales; choose a learner that takes only numbers, such as forest"
+            )
+        return seen_by(features, self.takes)
 
 
 class ConstantBlock(Block):

@@ -5,7 +5,8 @@ from collections.abc import Generator, Iterable
 from typing import Any
 
 from .._plan.steps import LearnerStep, StageStep, Step
-from ..plugin import Features, Problem, State
+from ..plugin import Problem, State
+from ..plugin._features import copied_out
 from ..plugin._prediction import Question
 from .fitted import Fitted, Node, Siblings, answer_round
 from .leaves import LeafFitter
@@ -35,7 +36,7 @@ def _fit(step: Step, problem: Problem, leaves: LeafFitter, seed: int, above: str
     leaves.count.check_declared(step, problem.n_classes)
     if problem.features.columns and not step.passes_through:
         # The leaves below can be fused only if they share one X.
-        problem.features = Features(problem.X, groups=problem.groups)
+        problem.features = copied_out(problem.features)
     problem._seed, problem._rng = seed, None
     run = _TrainingCall(step, leaves, seed, above)
     state: State = {}

@@ -14,8 +14,9 @@ from .._plan.introspection import weight_arguments
 from .._plan.registry import installed
 from .._plan.steps import LearnerStep, Step
 from ..plugin import Array, Learner, Problem
+from ..plugin._features import Views, seen_by
 from .batch import LeafBatch
-from .blocks import ConstantBlock
+from .blocks import ConstantBlock, ViewBlock
 from .fitted import Leaf
 from .ordinary import Job
 from .progress import ProgressBar
@@ -37,7 +38,7 @@ class LeafFitter:
         self._warnings = WarningLog()
         self._workers = Workers(n_jobs, stream=verbose)
         self._constants: dict[Step, ConstantBlock] = defaultdict(ConstantBlock)
-        self._batches: dict[tuple[LearnerStep, int], list[tuple[Leaf, Job]]] = defaultdict(list)
+        self._batches: dict[tuple[LearnerStep, int, bool], list[tuple[Leaf, Job]]] = defaultdict(list)
         self._sources: dict[int, Any] = {}
         self._counted: set[int] = set()
         self.count = ModelCount()
@@ -66,17 +67,19 @@ class LeafFitter:
                 message = f"a leaf with fewer rows than n_neighbors={fewest} gives one answer for every row"
                 self._warnings.record(place, [(UserWarning, message)])
             return self.add_constant(step, problem)
-        if step.learner.needs_variation and _are_all_equal(problem.X):
+        is_viewed = isinstance(problem.features.source, Views) and bool(step.takes)
+        features = seen_by(problem.features, step.takes if is_viewed else frozenset())
+        if step.learner.needs_variation and _are_all_equal(features.matrix()):
             return self.add_constant(step, problem)
         if weight is not None and not self._takes_weights(step):
             advice = weight_advice(installed(), step.kind_name)
             raise ValueError(f"{step.name} takes no sample_weight, and redcomp never drops weights; {advice}")
-        features, leaf = problem.features, Leaf(step)
+        leaf = Leaf(step)
         job = Job(features.rows, features.columns, problem.y, weight, problem.n_classes, seed, place)
         if self._sources and id(features.source) not in self._sources:  # one that a stage built
             self._count_bytes(features.source)
         self._sources[id(features.source)] = features.source
-        self._batches[step, id(features.source)].append((leaf, job))
+        self._batches[step, id(features.source), is_viewed].append((leaf, job))
         self._n_leaves += 1
         self._count_bytes(job.rows, job.y, job.weight, *job.columns)
         if self._n_leaves >= _BATCH_LEAVES or self._n_bytes >= _BATCH_BYTES:
@@ -92,10 +95,11 @@ class LeafFitter:
     def flush(self) -> None:
         self.count.add(self._n_leaves)
         self._progress.expect(self._n_leaves)
-        for (step, source_id), batch in self._batches.items():
+        for (step, source_id, is_viewed), batch in self._batches.items():
             X, jobs = self._sources[source_id], [job for _, job in batch]
             fitter = LeafBatch(step, X, jobs, self._workers, self._progress, self._warnings)
             block = fitter.fit(fuse=self._fuse)
+            block = ViewBlock(block, step.takes) if is_viewed else block
             for index, (leaf, _) in enumerate(batch):
                 leaf.block, leaf.index = block, index
         self._batches.clear()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 
@@ -28,6 +29,14 @@ class Rows(NamedTuple):
         check_metadata(kind, ("sample_weight", *kind.metadata), metadata, count_rows(X))
         check_lengths(count_rows(X), y=y)
         return cls(X, y, as_weights(sample_weight, count_rows(X)), metadata)
+
+    def trainable(self, kind: Kind) -> Rows:
+        """Without the rows of a file whose targets rule them out."""
+        if self.y is None or (usable := kind.training_rows(self.y)) is None or usable.all():
+            return self
+        note = f"{kind.name} leaves {(~usable).sum():,} rows out of training, going by their labels"
+        warnings.warn(note, stacklevel=2)
+        return self.take(np.flatnonzero(usable))
 
     def take(self, chosen: Array) -> Rows:
         def part(values: Any) -> Any:

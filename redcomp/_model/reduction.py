@@ -26,6 +26,7 @@ from .._present.plan import ExplainedPlan
 from ..plugin import Want
 from ..plugin._features import count_rows
 from ..plugin._warnings import ignoring
+from .frames import later_columns, training_columns
 from .inputs import Rows, as_sliceable
 from .stack import FittedStack
 
@@ -63,6 +64,9 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
         Let the learner fit and ask many leaves as one, where it can.
     verbose : bool, default False
         Show a progress bar on standard error during long fits.
+    prepare : bool or dict, default False
+        Take a pandas or Polars frame as it is, and prepare its columns for each learner as the command line
+        does. A dict also names columns under "categorical", "text", "id" and "drop".
 
     Attributes
     ----------
@@ -100,6 +104,7 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
         random_state: Any = None,
         fuse: bool = True,
         verbose: bool = False,
+        prepare: bool | Mapping[str, Any] = False,
     ) -> None:
         self.pipeline = pipeline
         self.learners = learners
@@ -108,6 +113,7 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
         self.random_state = random_state
         self.fuse = fuse
         self.verbose = verbose
+        self.prepare = prepare
 
     def fit(self, X: Any, y: Any = None, sample_weight: Any = None, **metadata: Any) -> Self:
         """Fit the stack.
@@ -212,6 +218,10 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
             plan.kind.update_tags(tags)
             for name, joint in _JOINT_TAGS.items():
                 setattr(tags.input_tags, name, joint(step.input_tags[name] for step in plan.learners))
+        if self.prepare:
+            inputs = tags.input_tags
+            inputs.allow_nan = inputs.string = inputs.categorical = True
+            inputs.sparse = inputs.positive_only = False
         return tags
 
     def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
@@ -230,8 +240,16 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
         if own := [name for name in value_fields(plan.kind) if name in metadata]:
             settings = {f"{plan.top.kind_name}__{name}": metadata.pop(name) for name in own}
             plan = resolve(self.pipeline, self.learners, {**(self.params or {}), **settings})
-        X, y = as_sliceable(X), y if plan.kind.supervised else None
-        validate_data(self, X, y, skip_check_array=True)
+        y = y if plan.kind.supervised else None
+        if self.prepare is False or self.prepare is None:
+            X = as_sliceable(X)
+            validate_data(self, X, y, skip_check_array=True)
+        else:
+            names = getattr(X, "column_names", getattr(X, "columns", None))
+            X, metadata = training_columns(X, plan.kind, self.prepare, metadata)
+            if y is None and plan.kind.supervised:
+                raise ValueError("this pipeline requires y to be passed, but the target y is None")
+            self._name_inputs(X.schema.order if names is None else names)
         rows = Rows.checked(plan.kind, X, y, sample_weight, metadata)
         if any(step.input_tags["pairwise"] for step in plan.learners) and np.shape(X) != (count_rows(X),) * 2:
             raise ValueError(f"a precomputed matrix must be square to fit, but X has shape {np.shape(X)}")
@@ -245,6 +263,12 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
         self.stack_, self._settings_ = stack, (self.pipeline, self.learners, self.params)
         for name, value in (inputs | stack.plan.kind.attributes(stack.encoding)).items():
             setattr(self, name, value)
+
+    def _name_inputs(self, names: Any) -> None:
+        self.feature_names_in_, self.n_features_in_ = (
+            np.array(list(map(str, names)), dtype=object),
+            len(names),
+        )
 
     def _forget(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_")]:
@@ -261,10 +285,9 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
         is_plain = type(X) is np.ndarray and X.size and not hasattr(self, "feature_names_in_")
         if is_plain and X.shape[1:] == (getattr(self, "n_features_in_", None),):
             return self.stack_.answer(X, want, metadata, self.n_jobs)
-        X = as_sliceable(X)
-        validate_data(self, X, skip_check_array=True, reset=False)
-        with self._names_checked(X):
-            answers = self.stack_.answer(X, want, metadata, self.n_jobs)
+        checked, metadata = self._checked(X, metadata, self.stack_.plan.kind.predict_metadata)
+        with self._names_checked(checked):
+            answers = self.stack_.answer(checked, want, metadata, self.n_jobs)
         has_index = nw.dependencies.is_pandas_dataframe(X) or nw.dependencies.is_pandas_series(X)
         if has_index and nw.dependencies.is_pandas_dataframe(answers):
             answers.index = X.index
@@ -272,14 +295,23 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
 
     def _names_checked(self, X: Any) -> AbstractContextManager[None]:
         """If X has gained or lost its names, `validate_data` has warned, and every leaf would again."""
-        agree = hasattr(self, "feature_names_in_") == hasattr(X, "columns")
+        agree = self.stack_.preparation or hasattr(self, "feature_names_in_") == hasattr(X, "columns")
         return nullcontext() if agree else ignoring("X (does not have valid|has) feature names")
 
     def _test_rows(self, X: Any, y: Any, sample_weight: Any, metadata: Mapping[str, Any]) -> Rows:
         check_is_fitted(self)
+        kind = self.stack_.plan.kind
+        X, metadata = self._checked(X, metadata, kind.metadata, y=y)
+        return Rows.checked(kind, X, y, sample_weight, metadata)
+
+    def _checked(
+        self, X: Any, metadata: Mapping[str, Any], needed: tuple[str, ...], **y: Any
+    ) -> tuple[Any, Mapping[str, Any]]:
+        if preparation := self.stack_.preparation:
+            return later_columns(X, self.stack_.plan.kind, preparation, metadata, needed)
         X = as_sliceable(X)
-        validate_data(self, X, y, skip_check_array=True, reset=False)
-        return Rows.checked(self.stack_.plan.kind, X, y, sample_weight, metadata)
+        validate_data(self, X, **y, skip_check_array=True, reset=False)
+        return X, metadata
 
     def _unfitted_plan(self) -> Plan | None:
         """The plan of the current parameters; None if they are faulty, which `fit` will explain."""

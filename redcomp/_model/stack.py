@@ -1,5 +1,9 @@
 """The fitted model. It stands alone: it needs no parser, and no unfitted estimator."""
 
+from __future__ import annotations
+
+import copy
+import dataclasses
 import functools
 import warnings
 from collections.abc import Callable, Iterable, Mapping
@@ -7,6 +11,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 import networkx as nx
+import numpy as np
 
 from .._engine.fitted import Fitted
 from .._engine.fitting import fit_stack
@@ -16,7 +21,9 @@ from .._guarantees.audit import Audit, audit_problem
 from .._plan.introspection import class_weight_tables
 from .._plan.plan import Plan
 from .._plan.steps import LearnerStep, Step
-from ..plugin import Picture, Prediction, Problem, State, Want
+from .._tables.columns import Columns
+from .._tables.preparation import Preparation
+from ..plugin import Kind, Picture, Prediction, Problem, State, Want
 from ..plugin._features import count_rows
 from .inputs import Rows, check_metadata, check_total
 
@@ -30,13 +37,22 @@ class FittedStack:
     plan: Plan
     root: Fitted
     encoding: State
+    preparation: Preparation | None = None
+    """If it has one, its X is typed `Columns`."""
 
     @classmethod
     def fit(cls, plan: Plan, rows: Rows, seed: int, fit_tree: FitTree, **running: Any) -> Self:
         """`running` holds the arguments of `LeafFitter`."""
         top, kind = plan.top, plan.kind
         encoding = kind.learn_encoding(rows.y, rows.weight)
-        problem = _encoded(plan, rows, encoding)
+        preparation = None
+        if isinstance(rows.X, Columns):
+            blank = rows._replace(X=np.zeros((len(rows.X), 1)))
+            targets = functools.partial(_encoded, _without_columns(kind), blank, copy.deepcopy(encoding))
+            for_dense = any("dense" in step.takes for step in plan.learners)
+            preparation, views = Preparation.fit(rows.X, rows.weight, targets, for_dense=for_dense)
+            rows = rows._replace(X=views)
+        problem = _encoded(_without_columns(kind) if preparation else kind, rows, encoding)
         if isinstance(top, LearnerStep):
             # A native learner sees encoded targets, so the classes that its `class_weight` names must follow.
             for key, table in class_weight_tables(top.estimator).items():
@@ -51,7 +67,7 @@ class FittedStack:
 
         problem._seed, problem._rng = seed, None
         kind.calibrate(problem, encoding, fit_scratch)
-        return cls(plan, root, encoding)
+        return cls(plan, root, encoding, preparation)
 
     @functools.cached_property
     def _routes(self) -> list[list[str]]:
@@ -63,11 +79,13 @@ class FittedStack:
         kind = self.plan.kind
         if metadata:
             check_metadata(kind, kind.predict_metadata, metadata, count_rows(X))
-        for caveat in dict.fromkeys(kind.caveat(want, route) for route in self._routes):
-            if caveat:
+        for route in self._routes:
+            if caveat := kind.caveat(want, route):
                 warnings.warn(caveat, stacklevel=4)
         decode = functools.partial(kind.decode, want=want, encoding=self.encoding)
-        return predict_in_chunks(self.root, kind.view(X, metadata), kind.decoded_from(want), decode, n_jobs)
+        return predict_in_chunks(
+            self.root, self._kind.view(self._prepared(X), metadata), kind.decoded_from(want), decode, n_jobs
+        )
 
     def metrics(
         self, rows: Rows, wants: Iterable[Want] = ("scores", "probabilities"), n_jobs: int | None = None
@@ -80,21 +98,35 @@ class FittedStack:
         answers = {
             want: self.answer(rows.X, want, asked, n_jobs) for want in wanted if want in self.plan.offers
         }
-        if (groups := kind.view(rows.X, metadata).groups) is not None:  # they may come from X
+        if (
+            groups := self._kind.view(self._prepared(rows.X), metadata).groups
+        ) is not None:  # they may come from X
             metadata[kind.group_metadata] = groups
         return kind.metrics(rows.y, Prediction(**answers), self.encoding, rows.weight, metadata)
 
     def audit(self, rows: Rows) -> Audit:
-        problem = _encoded(self.plan, rows, self.encoding)
+        problem = _encoded(self._kind, rows._replace(X=self._prepared(rows.X)), self.encoding)
         return audit_problem(self.root, problem, self.plan.kind.unseen(rows.y, self.encoding))
 
     def picture(self, rows: Rows) -> Picture | None:
-        problem = _encoded(self.plan, rows, self.encoding)
+        problem = _encoded(self._kind, rows._replace(X=self._prepared(rows.X)), self.encoding)
         ask = functools.partial(predict_in_chunks, self.root, problem.features)
         return self.plan.kind.picture(problem, rows.y, ask)
 
+    @functools.cached_property
+    def _kind(self) -> Kind:
+        return _without_columns(self.plan.kind) if self.preparation else self.plan.kind
 
-def _encoded(plan: Plan, rows: Rows, encoding: State) -> Problem:
+    def _prepared(self, X: Any) -> Any:
+        return self.preparation.views(X) if self.preparation else X
+
+
+def _without_columns(kind: Kind) -> Kind:
+    """A table's metadata is read apart from its features, so no parameter may look for it among them."""
+    return dataclasses.replace(kind, **dict.fromkeys(kind.column_parameters.values()))  # type: ignore[type-var]
+
+
+def _encoded(kind: Kind, rows: Rows, encoding: State) -> Problem:
     check_total(rows.weight)
-    blank = Problem(plan.kind.view(rows.X, rows.metadata), weight=rows.weight)
-    return plan.kind.encode(blank, rows.y, encoding, rows.metadata)
+    blank = Problem(kind.view(rows.X, rows.metadata), weight=rows.weight)
+    return kind.encode(blank, rows.y, encoding, rows.metadata)

@@ -57,6 +57,11 @@ class LearnerStep(_Step):
     translated: dict[str, Any] = field(default_factory=dict)
     """What `Learner.translate` returned."""
 
+    @functools.cached_property
+    def takes(self) -> frozenset[str]:
+        """Which view of a prepared table its leaves are fitted on."""
+        return frozenset([*self.learner.takes(self.estimator), *["dense"] * (not self.input_tags["sparse"])])
+
     def text(self, kind_arguments: dict[str, Any] | None = None) -> str:
         return write_call(self.kind_name, kind_arguments or {}, self.call)
 

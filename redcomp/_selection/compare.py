@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from sklearn.utils import check_random_state
 
+from .._model.frames import training_columns
 from .._model.inputs import Rows, as_sliceable, as_weights, check_lengths
 from .._plan.parameters import value_fields
 from ..plugin import Kind
@@ -29,13 +30,15 @@ def compare(
     *,
     budget: float | None = None,
     sample_weight: Any = None,
+    prepare: bool | Mapping[str, Any] = False,
     **metadata: Any,
 ) -> Any:
     """Cross-validate every pipeline of a pattern on the same folds, and give a data frame, best first.
 
     `cv` is a number of folds, which then suit the kind, or a scikit-learn splitter. `scoring` is one of the
     kind's metrics or a scikit-learn scorer; a loss is negated, so a higher `score` is always better. `budget`
-    bounds the search in seconds. Ctrl-C ends it early and gives what is known.
+    bounds the search in seconds. Ctrl-C ends it early and gives what is known. With `prepare`, as
+    for `Reduction`, the columns' types are settled once, and all else is learned in each fold.
 
     >>> from sklearn.datasets import load_iris
     >>> table = compare("multiclass -> {ovr, ovo} -> ridge", *load_iris(return_X_y=True), random_state=0)
@@ -43,19 +46,18 @@ def compare(
     'multiclass -> ovo -> binary(ridge)'
     """
     seed = int(check_random_state(random_state).randint(np.iinfo(np.int32).max))
-    contest = Contest(pattern, scoring, budget, learners=learners, random_state=seed, n_jobs=n_jobs)
-    kind, X = contest.kind, as_sliceable(X)
+    contest = Contest(
+        pattern, scoring, budget, learners=learners, random_state=seed, n_jobs=n_jobs, prepare=prepare
+    )
+    kind = contest.kind
     if y is None and not callable(scoring):
         raise ValueError("compare needs y to score by, or a function as scoring=")
     settings = {name: metadata.pop(name) for name in value_fields(kind) if name in metadata}
+    X, metadata = training_columns(X, kind, prepare, metadata) if prepare else (as_sliceable(X), metadata)
     check_lengths(count_rows(X), y=y, **metadata)
-    rows, groups = (
-        Rows(X, y, as_weights(sample_weight, count_rows(X)), metadata),
-        kind.view(X, metadata).groups,
-    )
-    grouping = (
-        {kind.group_metadata: groups} if groups is not None and np.ptp(groups) else {}
-    )  # they may come from X
+    rows = Rows(X, y, as_weights(sample_weight, count_rows(X)), metadata)
+    groups = None if prepare else kind.view(X, metadata).groups  # they may come from X
+    grouping = {kind.group_metadata: groups} if groups is not None and np.ptp(groups) else {}
     splits = split(kind, rows._replace(metadata=metadata | grouping), cv, seed)
     folds = ((rows.take(train), rows.take(test)) for train, test in splits)
     declared = ({} if y is None else kind.declare(y)) | settings

@@ -10,6 +10,7 @@ from sklearn.model_selection import KFold, check_cv
 
 from .._model.inputs import Rows
 from .._model.reduction import Reduction
+from .._tables.columns import Columns
 from ..plugin import Array, Kind
 from ..plugin._features import count_rows
 
@@ -28,7 +29,13 @@ class Trial(NamedTuple):
 def split(kind: Kind, rows: Rows, cv: Any, seed: int) -> list[tuple[Array, Array]]:
     """Training and test rows. `cv` is a scikit-learn splitter, or a number of folds that suit the kind."""
     if not isinstance(cv, int | np.integer):
-        return list(check_cv(cv).split(rows.X, rows.y, rows.metadata.get(kind.group_metadata)))
+        return list(
+            check_cv(cv).split(
+                np.arange(len(rows.X)) if isinstance(rows.X, Columns) else rows.X,
+                rows.y,
+                rows.metadata.get(kind.group_metadata),
+            )
+        )
     if rows.y is None:
         return list(KFold(cv, shuffle=True, random_state=seed).split(np.arange(count_rows(rows.X))))
     folds, usable = kind.folds(rows.y, rows.metadata, int(cv), seed), kind.training_rows(rows.y)

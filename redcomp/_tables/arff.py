@@ -9,11 +9,11 @@ from datetime import datetime
 from typing import Any
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 
 from .arff_labels import find_labels
-from .cells import as_text
+from .cells import as_text, strings
 from .source import Source
 from .table import Table
 
@@ -178,17 +178,20 @@ def _table(
     source: str, attributes: list[_Attribute], rows: dict[int, dict[int, str]], is_sparse: bool
 ) -> Table:
     packed = {i: a.name for i, a in enumerate(attributes) if is_sparse and a.is_number and a.omitted == "0"}
-    text = {
-        attribute.name: [row.get(i, attribute.omitted) for row in rows.values()]
-        for i, attribute in enumerate(attributes)
-        if i not in packed
-    }
+    columns = {}
+    for i, attribute in enumerate(attributes):
+        if i not in packed:
+            cells = [row.get(i, attribute.omitted) for row in rows.values()]
+            columns[attribute.name] = (
+                pa.array([float(c or "nan") for c in cells]) if attribute.is_number else strings(cells)
+            )
     return Table(
         source,
         names=[attribute.name for attribute in attributes],
-        text=pd.DataFrame(text, index=list(rows), dtype=object),
+        columns=columns,
+        lines=np.array(list(rows)),
         stays_sparse=is_sparse,
-        declared={each.name: each.is_number for each in attributes if each.date_format is None},
+        declared={each.name: "categories" if each.values else "strings" for each in attributes},
         sparse=_pack(list(rows.values()), packed, len(attributes)) if is_sparse else None,
         sparse_columns={name: i for i, name in packed.items()},
     )

@@ -2,78 +2,112 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
+from pyarrow import compute
 from scipy import sparse
 
 from ..plugin import Array
-from .dates import DateReader
+from .cells import Coded, is_list, is_numeric
+from .dates import DateReader, read_times
 from .numbers import NumberReader
 from .schema import Schema
 from .table import Table
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Columns:
     """Features that are typed but not yet prepared, in the order of their schema."""
 
     schema: Schema
     numbers: Any
-    """An array, dense or CSR, NaN where missing. Dates follow the other numbers, as days."""
-    categories: Array
-    """Text, "" where missing."""
-    texts: tuple[Array, ...] = ()
+    """Dense or CSR, NaN where missing: plain numbers, then dates and times in days, then vectors."""
+    categories: Sequence[Coded] = ()
+    texts: Sequence[Coded] = ()
+    prepared: dict[Any, Any] = field(default_factory=dict)
+    """What was made of these very rows, which the contenders of a fold share."""
 
     def __len__(self) -> int:
-        return len(self.categories)
+        return int(self.numbers.shape[0])
 
-    def take(self, rows: Array) -> Columns:
+    def __getitem__(self, rows: Array) -> Columns:
+        categories, texts = ([cells.take(rows) for cells in each] for each in (self.categories, self.texts))
+        return Columns(self.schema, self.numbers[rows], categories, texts)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"prepared": {}}
+
+    def followed_by(self, other: Columns) -> Columns:
+        def joined(first: Coded, second: Coded) -> Coded:
+            return Coded(
+                np.append(first.codes, second.codes + len(first.values)), first.values + second.values
+            )
+
+        pair = [self.numbers, other.numbers]
+        numbers = sparse.vstack(pair, "csr") if sparse.issparse(self.numbers) else np.vstack(pair)
         return Columns(
-            self.schema, self.numbers[rows], self.categories[rows], tuple(cells[rows] for cells in self.texts)
+            self.schema,
+            numbers,
+            [*map(joined, self.categories, other.categories)],
+            [*map(joined, self.texts, other.texts)],
         )
 
 
 def read_columns(table: Table, schema: Schema, number_reader: NumberReader | None = None) -> Columns:
-    """The schema's columns, found by name, with a schema that says how this table spells them.
-
-    Ids need not be there.
-    """
+    """The schema's features, found by name, with a schema that says how this table spells them."""
     if number_reader is None:
         number_reader = NumberReader(table, [table.find(n) for n in schema.numbers if table.has(n)], schema)
     date_reader = DateReader(table, schema)
-    numbers = _read_all_numbers(table, schema, number_reader, date_reader)
-    categories = np.empty((len(table.text), len(schema.categories)), dtype=object)
-    for position, name in enumerate(schema.categories):
-        categories[:, position] = table.column(table.find(name))
-    texts = tuple(table.column(table.find(name)).to_numpy(dtype=object) for name in schema.texts)
-    schema = replace(
+    names = [
+        None if table.omits_zero_columns and not table.has(name) else table.find(name)
+        for name in schema.numbers
+    ]
+    readers: list[Any] = [
+        (number_reader.read, name) for name in names if name and name not in table.sparse_columns
+    ]
+    readers += [(date_reader.read, table.find(name)) for name in schema.dates]
+    readers += [(lambda name: read_times(table, name), table.find(name)) for name in schema.times]
+    numbers: Any = np.empty((len(table), len(readers)), order="F")
+    for position, (read, name) in enumerate(readers):
+        numbers[:, position] = read(name)
+    if table.sparse is not None:
+        positions = table.sparse_columns | {n: table.sparse.shape[1] + i for i, (_, n) in enumerate(readers)}
+        joined = sparse.hstack(
+            [table.sparse, sparse.csc_array(numbers), sparse.csc_array((len(table), 1))], "csc"
+        )
+        names += map(table.find, [*schema.dates, *schema.times])
+        numbers = joined[:, [positions[name] if name else -1 for name in names]]
+        numbers = numbers if schema.is_sparse else numbers.toarray()
+    elif schema.vectors:
+        numbers = np.hstack(
+            [numbers, *(_vectors(table, table.find(name), n) for name, n in schema.vectors.items())]
+        )
+    spelled = replace(
         schema,
         decimal_marks=number_reader.decimal_marks,
         thousands_marks=number_reader.thousands_marks,
         date_orders=date_reader.orders,
         units=number_reader.units,
     )
-    return Columns(schema, numbers, categories, texts)
+    categories, texts = (
+        [table.coded(table.find(n)) for n in each] for each in (schema.categories, schema.texts)
+    )
+    return Columns(spelled, sparse.csr_array(numbers) if schema.is_sparse else numbers, categories, texts)
 
 
-def _read_all_numbers(
-    table: Table, schema: Schema, number_reader: NumberReader, date_reader: DateReader
-) -> Any:
-    wanted = [*schema.numbers, *schema.dates]
-    names = [
-        None if table.omits_zero_columns and not table.has(name) else table.find(name) for name in wanted
-    ]
-    dates = names[len(schema.numbers) :]
-    written = [name for name in names if name and name not in table.sparse_columns]
-    numbers: Any = np.empty((len(table.text), len(written)))
-    for position, name in enumerate(written):
-        numbers[:, position] = (date_reader if name in dates else number_reader).read(name)
-    if table.sparse is not None:
-        positions = table.sparse_columns | {n: table.sparse.shape[1] + i for i, n in enumerate(written)}
-        zeros = sparse.csc_array((len(numbers), 1))
-        joined = sparse.hstack([table.sparse, sparse.csc_array(numbers), zeros], format="csc")
-        numbers = joined[:, [positions[name] if name else -1 for name in names]]
-        return sparse.csr_array(numbers) if schema.is_sparse else numbers.toarray(order="C")
-    return sparse.csr_array(numbers) if schema.is_sparse else numbers
+def _vectors(table: Table, name: str, width: int) -> Array:
+    column, matrix = table.column(name), np.full((len(table), width), np.nan)
+    rule = f"; it takes a list of {width} finite numbers in each row"
+    if not (is_list(column.type) and is_numeric(column.type.value_type)):
+        table.refuse(name, table.coded(name).map(bool, bool), rule)
+        return matrix
+    lengths = np.asarray(compute.list_value_length(column).fill_null(0))
+    table.refuse(name, (lengths != 0) & (lengths != width), rule)
+    matrix[lengths > 0] = np.asarray(column.flatten().to_numpy(zero_copy_only=False), float).reshape(
+        -1, width
+    )
+    table.refuse(name, np.isinf(matrix).any(axis=1), rule)
+    return matrix

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 
 import pandas as pd
 
+from .cells import strings
 from .table import Table
 from .words import describe_words
 
@@ -65,8 +66,8 @@ def _table(
     return Table(
         source,
         [*frame.columns, *features.columns],
-        pd.concat([frame, features], axis=1),
-        declared=dict.fromkeys(features.columns, False),
+        {name: strings(column) for name, column in [*frame.items(), *features.items()]},
+        frame.index.to_numpy(),
         stays_sparse=True,
         usual_targets=targets,
         group=_SENTENCE,

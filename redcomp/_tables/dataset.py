@@ -1,25 +1,26 @@
 """Splits a table into features, targets and the other per-row arrays."""
 
-from __future__ import annotations
-
 import re
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import combinations
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from pyarrow import types
 
 from .._language.errors import either
 from ..plugin import Array, Kind
-from ..plugin._features import take_rows
 from .columns import Columns, read_columns
 from .inference import infer_schema
 from .numbers import NumberReader
 from .schema import Schema
 from .table import Table
-from .targets import read_amounts, read_names, read_targets, respell_as_in_training
+from .targets import class_values, read_role, read_targets, respell_as_in_training
+
+_WEIGHT = "weight"
+_MOST_SPELLINGS = 10_000
 
 
 @dataclass(frozen=True)
@@ -35,41 +36,16 @@ class Roles:
     """The column for each of the kind's per-row arrays, such as "cost"."""
     text: Sequence[str] = ()
     ids: Sequence[str] = ()
+    label_separator: str | None = None
 
 
-@dataclass(frozen=True)
-class Dataset:
+class Dataset(NamedTuple):
     columns: Columns
-    targets: list[str]
     y: Any
     weight: Array | None
     metadata: dict[str, Array]
-    metadata_columns: dict[str, str]
-    """The column that each of those came from."""
-    vocabulary: dict[str, Array]
+    vocabulary: dict[str, list[str]]
     """The distinct cells of each column of classes or actions."""
-    spellings: dict[float, str]
-    """How each target was typed, where the kind reads one column as numbers."""
-
-    def __len__(self) -> int:
-        return len(self.columns)
-
-    def trainable(self, kind: Kind) -> Dataset:
-        """Without the rows whose targets rule them out."""
-        if self.y is None or (usable := kind.training_rows(self.y)) is None or usable.all():
-            return self
-        note = f"{kind.name} leaves {(~usable).sum():,} rows out of training, going by their labels"
-        warnings.warn(note, stacklevel=2)
-        return self.take(np.flatnonzero(usable))
-
-    def take(self, rows: Array) -> Dataset:
-        return replace(
-            self,
-            columns=self.columns.take(rows),
-            y=None if self.y is None else take_rows(self.y, rows),
-            weight=None if self.weight is None else self.weight[rows],
-            metadata={name: values[rows] for name, values in self.metadata.items()},
-        )
 
 
 def read_dataset(
@@ -81,8 +57,13 @@ def read_dataset(
         raise ValueError(
             f"a pipeline that starts with {kind.name} takes no --{option_for(unknown[0])}; {taken}"
         )
-    if like is not None and like.targets:
-        targets = [table.find(name) for name in like.targets]
+    if roles.label_separator is not None and not (kind.takes_label_lists and roles.label_separator):
+        raise ValueError(
+            "--label-separator takes the text between labels, for a kind that has several in a row"
+        )
+    known = like.columns.schema if like else None
+    if known and known.targets:
+        targets = [table.find(name) for name in known.targets]
     elif kind.supervised or roles.labels or any(map(table.has, roles.target)):
         targets = _target_names(table, roles)
     elif roles.target and targets_come_later:  # they serve only to score, so just the test file needs them
@@ -93,43 +74,48 @@ def read_dataset(
     per_row = (
         {kind.group_metadata: table.group} if table.group and kind.group_metadata in kind.metadata else {}
     )
-    per_row |= dict(roles.metadata) | ({} if roles.weight is None else {"weight": roles.weight})
+    per_row |= dict(roles.metadata) | ({_WEIGHT: weight} if (weight := roles.weight or table.weight) else {})
     per_row = {role: table.find(name) for role, name in per_row.items()}
     for role, name in per_row.items():
         if name in targets:
             raise ValueError(f"column {name!r} cannot be both a target and the {option_for(role)}")
-    schema = _schema(table, roles, targets, list(per_row.values())) if like is None else like.columns.schema
+    schema = known or choose_features(table, roles, targets, per_row.values())
     amount_columns = [name for role, name in per_row.items() if role not in kind.nominal_metadata]
-    witnesses = [table.find(name) for name in schema.numbers if table.has(name)]
-    numbers = NumberReader(table, witnesses + amount_columns, schema)
-    for name, known in like.vocabulary.items() if like else ():
-        respell_as_in_training(table, table.find(name), known)
-    y: Any = read_targets(numbers, targets, kind) if targets else None
-    amounts = {
-        role: read_names(table, name, option_for(role))
-        if role in kind.nominal_metadata
-        else read_amounts(table, name, option_for(role), numbers)
-        for role, name in per_row.items()
-    }
-    columns = read_columns(table, schema, numbers)
-    weight = amounts.pop("weight", None)
-    is_numeric = isinstance(y, np.ndarray) and y.ndim == 1 and y.dtype.kind in "iuf"
+    numbers = NumberReader(
+        table, [table.find(n) for n in schema.numbers if table.has(n)] + amount_columns, schema
+    )
+    for name, cells in like.vocabulary.items() if like else ():
+        respell_as_in_training(table, table.find(name), cells)
+    separator = roles.label_separator or table.label_separator
+    style = schema.target_style | ({"label_separator": separator} if separator else {})
+    y: Any = read_targets(numbers, targets, kind, style) if targets else None
+    metadata = {role: _read_role(table, kind, role, name, numbers) for role, name in per_row.items()}
     named = [
         name
         for role, name in per_row.items()
         if role in kind.nominal_metadata and role != kind.group_metadata
     ]
-    named += targets if y is not None and np.asarray(y).dtype == object else []
-    return Dataset(
-        columns,
-        targets,
-        y,
-        weight,
-        amounts,
-        metadata_columns=per_row,
-        vocabulary={name: table.column(name).unique() for name in named},
-        spellings=dict(zip(y.tolist(), table.column(targets[0]), strict=True)) if is_numeric else {},
-    )
+    named += targets if y is not None and not isinstance(y, list) and np.asarray(y).dtype == object else []
+    vocabulary = {name: table.coded(name).values for name in named}
+    y, spellings = _typed(table, targets, y, like) if isinstance(y, np.ndarray) and y.ndim == 1 else (y, {})
+    per_row.pop(_WEIGHT, None)
+    schema = replace(schema, targets=targets, roles=per_row, spellings=spellings, target_style=style)
+    return Dataset(read_columns(table, schema, numbers), y, metadata.pop(_WEIGHT, None), metadata, vocabulary)
+
+
+def read_metadata(table: Table, kind: Kind, columns: Mapping[str, str]) -> dict[str, Array]:
+    """The kind's per-row arrays, from the column for each, for a model that is fitted already."""
+    found = {}
+    for role, name in columns.items():
+        if role == kind.group_metadata and table.group and not table.has(name):
+            name = table.group
+        if table.has(name) or (role in kind.predict_metadata and not _answers_without_metadata(kind)):
+            found[role] = _read_role(table, kind, role, table.find(name), NumberReader(table, []))
+        else:
+            warnings.warn(
+                f"{table.source} has no column {name!r}, so its rows have no {option_for(role)}", stacklevel=2
+            )
+    return found
 
 
 def option_for(keyword: str) -> str:
@@ -137,7 +123,7 @@ def option_for(keyword: str) -> str:
     return keyword.removesuffix("s")
 
 
-def _schema(table: Table, roles: Roles, targets: list[str], per_row: list[str]) -> Schema:
+def choose_features(table: Table, roles: Roles, targets: list[str], per_row: Iterable[str]) -> Schema:
     categorical, texts, ids = map(table.select, (roles.categorical, roles.text, roles.ids))
     named = {"--categorical": categorical, "--text": texts, "--id": ids}
     for (option, names), (other, other_names) in combinations(named.items(), 2):
@@ -147,6 +133,44 @@ def _schema(table: Table, roles: Roles, targets: list[str], per_row: list[str]) 
         raise ValueError(f"column {both[0]!r} cannot be both a target and an id")
     features = table.features_besides(targets, {*per_row, *ids, *table.select(roles.drop)})
     return infer_schema(table, features, categorical, texts, ids)
+
+
+def _read_role(table: Table, kind: Kind, role: str, name: str, numbers: NumberReader) -> Array:
+    return read_role(table, name, option_for(role), None if role in kind.nominal_metadata else numbers)
+
+
+def _answers_without_metadata(kind: Kind) -> bool:
+    try:
+        type(kind)().view(np.zeros((1, 1)), {})
+    except (KeyError, ValueError):
+        return False
+    return True
+
+
+def _typed(table: Table, targets: list[str], y: Array, like: Dataset | None) -> tuple[Array, dict[Any, str]]:
+    """Classes that are numbers or booleans as such, and how each was typed."""
+    cells = table.coded(targets[0])
+    if y.dtype != object:
+        are_classes = len(cells.values) <= _MOST_SPELLINGS
+        return y, dict(
+            zip(y[np.unique(cells.codes, return_index=True)[1]].tolist(), cells.values, strict=True)
+        ) if are_classes else {}
+    is_text = (
+        like.y.dtype == object
+        if like and like.y is not None
+        else targets[0] in table.declared and types.is_large_string(table.column(targets[0]).type)
+    )
+    values = {} if is_text or (y != cells.map()).any() else class_values(cells.values)
+    if not values and like and like.y is not None and not is_text:
+        known = like.columns.schema.spellings.values()
+        table.refuse(
+            targets[0],
+            ~cells.map(known.__contains__, bool),
+            f", but training had classes such as {min(known)}",
+        )
+    return np.array(list(values.values()))[cells.codes] if values else y, {
+        value: cell for cell, value in values.items()
+    }
 
 
 def _target_names(table: Table, roles: Roles) -> list[str]:
@@ -167,13 +191,8 @@ def _target_names(table: Table, roles: Roles) -> list[str]:
     if not (match := re.fullmatch(r"(first|last):\s*([1-9]\d*)", roles.labels.strip().lower())):
         raise ValueError(f"--labels takes first:N or last:N, such as last:6, but got {roles.labels!r}")
     count = int(match[2])
-    if count >= len(table.names):
+    if count >= len(names := [name for name in table.names if name != table.weight]):
         raise ValueError(
             f"--labels {roles.labels} leaves none of the {len(table.names)} columns as a feature"
         )
-    targets = table.names[:count] if match[1] == "first" else table.names[-count:]
-    if not table.declared and all(name in table.column(name).to_numpy() for name in targets):
-        warnings.warn(
-            f"the first row of {table.source} is read as a header, but looks like data", stacklevel=2
-        )
-    return targets
+    return names[:count] if match[1] == "first" else names[-count:]

@@ -1,16 +1,19 @@
-"""Reads dates as people write them: 2024-01-31, 31.1.2024, 1/31/24 2:30 PM or 31 Jan 2024."""
+"""Reads dates and times as people write them: 2024-01-31, 31.1.2024, 1/31/24 2:30 PM or 31 Jan 2024."""
 
+import datetime
 import re
 import warnings
 from collections.abc import Sequence
-from typing import Any
+from contextlib import suppress
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+from pyarrow import compute, types
 
 from ..plugin import Array
+from .cells import Coded
 from .schema import Schema
-from .spelling import is_missing, settle, table_keys
+from .spelling import MISSING, settle, table_keys
 from .table import Table
 
 _ORDERS = ("day-first", "month-first")
@@ -18,19 +21,41 @@ _MONTH_NAMES = "january february march april may june july august september octo
 _MONTHS = {name[:n]: month for month, name in enumerate(_MONTH_NAMES.split(), 1) for n in (3, 4, None)}
 _DAY_OR_MONTH = r"(\d\d?|[a-z]{3,9})(?:st|nd|rd|th)?"
 _GAP = r"(?:[-/]|[.,] ?| )"
-_TIME = r"(?:(?:t|,? +)(\d\d?)(:\d\d(?::\d\d(?:\.\d+)?)?) ?([ap]m)? ?(z|utc|[-+]\d\d(?::?\d\d)?)?)?"
-_YEAR_FIRST = re.compile(rf"(\d{{4}})[-/.]{_DAY_OR_MONTH}[-/.](\d\d?){_TIME}")
-_YEAR_LAST = re.compile(rf"{_DAY_OR_MONTH}{_GAP}{_DAY_OR_MONTH}{_GAP}(\d{{4}}|\d\d){_TIME}")
+_PARTS = r"(?is)^(?P<day>.*?)(?:(?:t|,? +)(?P<time>\d\d?:\d\d.*))?$"
+_TIME = re.compile(r"(\d\d?):([0-5]\d)(?::([0-5]\d(?:\.\d+)?))?\s?([ap]m)? ?(?:z|utc|([-+]\d\d):?(\d\d)?)?")
+_YEAR_FIRST = re.compile(rf"(\d{{4}})[-/.]{_DAY_OR_MONTH}[-/.](\d\d?)")
+_YEAR_LAST = re.compile(rf"{_DAY_OR_MONTH}{_GAP}{_DAY_OR_MONTH}{_GAP}(\d{{4}}|\d\d)")
 _WEEKDAY = re.compile(r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[.,]* ")
 _RUN_TOGETHER = re.compile(r"^(\d\d?)([a-z]{3})(?=\d\d)")  # 17Jul2023
 _CENTURY_TURNS = 69  # as in POSIX
 _SAMPLED = 200
+_DAY = 86_400
 
 
-def holds_dates(cells: Any) -> bool:
-    sample = cells[cells != ""].iloc[:_SAMPLED]
-    sample = sample[~is_missing(sample)]
-    return sum(_as_iso(cell, _ORDERS[0]) is not None for cell in sample) > len(sample) / 2
+def holds_dates(sample: Sequence[str]) -> bool:
+    days = (re.match(_PARTS, cell)["day"] for cell in sample[:_SAMPLED])  # type: ignore[index]
+    return sum(_parts(day, _ORDERS[0]) is not None for day in days) > len(sample[:_SAMPLED]) / 2
+
+
+def holds_times(sample: Sequence[str]) -> bool:
+    return not np.isnan(list(map(_seconds, sample))).any()
+
+
+def read_times(table: Table, name: str) -> Array:
+    """The share of the day that has passed, NaN where missing."""
+    if types.is_time(table.column(name).type):
+        return np.asarray(
+            table.column(name).cast(pa.time64("ns")).cast(pa.int64()).to_numpy(zero_copy_only=False)
+            / (_DAY * 1e9)
+        )
+    cells = table.coded(name)
+    seconds = cells.map(_seconds, float)
+    table.refuse(
+        name,
+        np.isnan(seconds) & ~cells.map(MISSING.__contains__, bool),
+        ", which is not a time of day such as 14:30",
+    )
+    return seconds / _DAY
 
 
 class DateReader:
@@ -39,76 +64,70 @@ class DateReader:
     def __init__(self, table: Table, schema: Schema) -> None:
         self.table = table
         self.orders: dict[str, str] = {}
-        self._witnesses: Sequence[str] = [table.find(name) for name in schema.dates]
+        self._readings = {name: _readings(table, name) for name in map(table.find, schema.dates)}
         self._learned = table_keys(table, schema.date_orders)
 
     def read(self, name: str) -> Array:
         """Days since 1970, NaN where missing. A time with no zone counts as UTC."""
-        cells = self.table.column(name)
-        readings = _readings(cells)
-        order = self.table.style.dates or _proof(readings)
-        first, second = readings.values()
-        if order is None and len(doubtful := cells[np.abs(first - second) > 0]):
-            shown = {
-                other: proof
-                for other in self._witnesses
-                if other != name and (proof := _proof(_readings(self.table.column(other))))
-            }
+        table, readings = self.table, self._readings[name]
+        order, (first, second) = table.style.dates or _proof(readings), readings
+        if order is None and (is_doubtful := np.abs(first - second) > 0).any():
+            shown = {other: proof for other, both in self._readings.items() if (proof := _proof(both))}
             if (order := settle(shown, self._learned, self._learned.get(name))) is None:
-                raise ValueError(
-                    f"{self._quote(name, doubtful)}, in which the day or the month may come first; "
-                    "say which, with --dates day-first or --dates month-first"
-                )
+                mend = "say which, with --dates day-first or --dates month-first"
+                table.refuse(name, is_doubtful, f", in which the day or the month may come first; {mend}")
         if order:
             self.orders[name] = order
-        days = readings[order] if order else first
-        unread = cells[np.isnan(days)]
-        if len(strays := unread[~is_missing(unread)]):
-            raise ValueError(
-                f"{self._quote(name, strays)}, which is not a {f'{order} ' if order else ''}date; "
-                "write it as 2024-01-31, give --dates, or name the column in --drop or --categorical"
+        days = second if order == _ORDERS[1] else first
+        if first is not second and np.isnan(days).any():
+            table.refuse(
+                name,
+                np.isnan(days) & ~table.coded(name).map(MISSING.__contains__, bool),
+                f", which is not a {f'{order} ' if order else ''}date; "
+                "write it as 2024-01-31, give --dates, or name the column in --drop or --categorical",
             )
-        if any(
-            (parts := _YEAR_LAST.fullmatch(c.lower())) and len(parts[3]) == 2 for c in cells.iloc[:_SAMPLED]
-        ):
-            note = f"column {name!r} has years of two digits: read as the last part, from 1969 to 2068"
-            warnings.warn(note, stacklevel=2)
         return days
 
-    def _quote(self, name: str, cells: Any) -> str:
-        return f"{self.table.place(name, cells.index[0])} has {cells.iloc[0]!r}"
+
+def _readings(table: Table, name: str) -> tuple[Array, Array]:
+    """The days that the cells mean in each order; one array twice if there is nothing to choose."""
+    column = table.column(name)
+    if not (types.is_timestamp(column.type) or types.is_date(column.type)):
+        column = table.text(name)
+        with suppress(pa.ArrowInvalid):  # it takes ISO 8601 with no zone; Arrow is slow to refuse many cells
+            present = compute.if_else(compute.equal(column, ""), None, column)
+            present[:_SAMPLED].cast(pa.timestamp("us"))
+            column = present.cast(pa.timestamp("us"))
+    if not types.is_large_string(column.type):
+        days = (column.to_numpy(zero_copy_only=False) - np.datetime64(0, "s")) / np.timedelta64(1, "D")
+        return days, days
+    # Apart, days and times have few enough values to be read one by one.
+    day, time = map(Coded.of, compute.extract_regex(column, _PARTS).flatten())
+    if any(
+        (parts := _YEAR_LAST.fullmatch(cell.lower())) and len(parts[3]) == 2 for cell in day.values[:_SAMPLED]
+    ):
+        warnings.warn(
+            f"column {name!r} has years of two digits: read as the last part, from 1969 to 2068", stacklevel=2
+        )
+    seconds = time.map(lambda cell: _seconds(cell) if cell else 0, float)
+    first, second = (day.map(lambda cell, order=order: _days(cell, order), float) for order in _ORDERS)  # type: ignore[misc]
+    return (first * _DAY + seconds) / _DAY, (second * _DAY + seconds) / _DAY
 
 
-def _readings(cells: Any) -> dict[str, Array]:
-    """The days that the cells mean in each order."""
-    codes, distinct = pd.factorize(cells.to_numpy(dtype=object))
-    # pandas would also take a bare year, or a word such as "now".
-    is_iso = pd.Series(distinct, dtype=object).str.match(r"\d{4}-\d\d-\d\d").to_numpy(dtype=bool)
-    iso = _days(np.where(is_iso, distinct, None))
-    others = np.isnan(iso)
-    readings = {}
-    for order in _ORDERS:
-        days = iso.copy()
-        days[others] = _days([_as_iso(cell, order) for cell in distinct[others]])
-        readings[order] = days[codes]
-    return readings
-
-
-def _proof(readings: dict[str, Array]) -> str | None:
+def _proof(readings: tuple[Array, Array]) -> str | None:
     """The order, by the first cell that is a date in only one."""
-    day_first, month_first = (~np.isnan(readings[order]) for order in _ORDERS)
+    day_first, month_first = (~np.isnan(days) for days in readings)
     telling = np.flatnonzero(day_first != month_first)
     return _ORDERS[int(month_first[telling[0]])] if len(telling) else None
 
 
-def _as_iso(cell: str, order: str) -> str | None:
-    """The cell in ISO 8601's form, if it has the shape of a date. That day need not exist."""
-    cell = _WEEKDAY.sub("", cell.lower().replace("\u202f", " "))
-    cell = _RUN_TOGETHER.sub(r"\1 \2 ", cell)
+def _parts(cell: str, order: str) -> tuple[int, int, int] | None:
+    """Year, month and day, if the cell has the shape of a date. That day need not exist."""
+    cell = _RUN_TOGETHER.sub(r"\1 \2 ", _WEEKDAY.sub("", cell.lower().replace("\u202f", " ")))
     if parts := _YEAR_FIRST.fullmatch(cell):
-        year, month, day, hour, minutes, half, zone = parts.groups()
+        year, month, day = parts.groups()
     elif parts := _YEAR_LAST.fullmatch(cell):
-        day, month, year, hour, minutes, half, zone = parts.groups()
+        day, month, year = parts.groups()
         if day.isalpha() or (order == "month-first" and month.isdigit()):
             day, month = month, day
         if len(year) == 2:
@@ -117,16 +136,21 @@ def _as_iso(cell: str, order: str) -> str | None:
             year = ("20" if int(year) < _CENTURY_TURNS else "19") + year
     else:
         return None
-    if not day.isdigit() or not (month.isdigit() or month in _MONTHS):
-        return None
-    date = f"{year}-{int(_MONTHS.get(month, month)):02}-{int(day):02}"
-    if hour is None:
-        return date
+    is_date = day.isdigit() and (month.isdigit() or month in _MONTHS)
+    return (int(year), int(_MONTHS.get(month, month)), int(day)) if is_date else None
+
+
+def _days(cell: str, order: str) -> float:
+    with suppress(TypeError, ValueError):  # no date, or no such day
+        return (datetime.date(*_parts(cell, order)) - datetime.date(1970, 1, 1)).days  # type: ignore[misc]
+    return np.nan
+
+
+def _seconds(cell: str) -> float:
+    """Since midnight in UTC."""
+    if not (parts := _TIME.fullmatch(cell.lower())) or int(parts[1]) > 23:
+        return np.nan
+    hour, minutes, seconds, half, zone, zone_minutes = parts.groups()
     hours = int(hour) % 12 + 12 * (half == "pm") if half else int(hour)
-    return f"{date}T{hours:02}{minutes}{zone if zone and zone[0] in '+-' else ''}"
-
-
-def _days(cells: Any) -> Array:
-    times = pd.to_datetime(pd.Series(cells, dtype=object), format="ISO8601", utc=True, errors="coerce")
-    days: Array = (times.dt.tz_localize(None).to_numpy() - np.datetime64(0, "s")) / np.timedelta64(1, "D")
-    return days
+    offset = 60 * int(zone) + int(zone[0] + (zone_minutes or "0")) if zone else 0
+    return 60 * (60 * hours + int(minutes) - offset) + float(seconds or 0)

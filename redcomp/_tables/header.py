@@ -1,58 +1,118 @@
-"""Finds the header among the first rows of a CSV file or a sheet, and makes tables of the rows below."""
+"""Finds the header among the first rows of a CSV file or a sheet, and makes a table of the rows below."""
 
-import gc
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
-from itertools import chain, islice
+from collections.abc import Sequence
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
+from pyarrow import compute
 
+from ..plugin import Array
+from .cells import text_of
 from .source import Source
-from .table import Table, chunk_rows
+from .table import Table, matching
 
 Row = tuple[int, list[str]]
 """A row that is not blank: its number in the file, and its cells."""
 
 HEAD_ROWS = 100
+_TELLING_COLUMNS = 500
 _TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
-_NUMBER = re.compile(r"[-+]?[\d.,]+")
+_NUMBER = re.compile(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?")
+_UNNAMED = "column_"
 
 
-def tables_below_header(
-    source: Source, rows: Iterator[Row], expected: Sequence[str], size: int | None
-) -> Iterator[Table]:
-    if not (head := list(islice(rows, HEAD_ROWS))):
+class Header(NamedTuple):
+    """The rows after `line` are data. A column with no name has ""."""
+
+    line: int
+    names: list[str]
+
+    def fitted(self, source: str, row: Row) -> list[str]:
+        """The row's cells, one for each name."""
+        (line, cells), width = row, len(self.names)
+        if len(cells) < width or any(cells[width:]):
+            raise ValueError(
+                f"{source}, row {line} has {len(cells)} cells, but row {max(self.line, 1)} has {width}; "
+                "look for a stray delimiter, a note or a cut line, or give --delimiter, --quote or --header"
+            )
+        return cells[:width]
+
+    def table(self, source: str, columns: Sequence[Any], lines: Array) -> Table:
+        named = {position: name for position, name in enumerate(self.names) if name}
+        for position, column in enumerate(columns):
+            if position not in named and compute.any(compute.not_equal(text_of(column), "")).as_py():
+                if position != min(named) - 1:
+                    raise ValueError(
+                        f"{source}: column {position + 1} has no name in the header, row {self.line}"
+                    )
+                warnings.warn(f"{source}: the first column has no name, so it is left out", stacklevel=2)
+        table = Table(source, list(named.values()), {name: columns[i] for i, name in named.items()}, lines)
+        if len(again := rows_holding(columns, self.names)):
+            raise ValueError(
+                f"{source}, row {lines[again[0]]} repeats row {self.line}, which must be the only header"
+            )
+        first = next(column for column in columns if text_of(column[-1:])[0].as_py())
+        if _TOTAL.fullmatch(word := str(first[-1])) and len(rows_holding([first], [word])) == 1:
+            warnings.warn(
+                f"{source}, row {lines[-1]} begins with {word!r}, and is read as data like the rest",
+                stacklevel=2,
+            )
+        return table
+
+
+def rows_holding(columns: Sequence[Any], cells: Sequence[str]) -> Array:
+    """The positions of the rows that have just these cells."""
+    rows = np.arange(len(columns[0]))
+    for column, cell in zip(columns, cells, strict=True):
+        if len(rows):
+            text = text_of(column if len(rows) == len(column) else column.take(rows))
+            rows = rows[np.asarray(compute.equal(text, cell))]
+    return rows
+
+
+def choose_header(source: Source, head: list[Row], expected: Sequence[str]) -> Header:
+    if not head:
         raise ValueError(f"{source.name} is empty")
-    position = find_header([cells for _, cells in head], expected)
-    line, names = head[position]
+    rows, given = [cells for _, cells in head], (source.style.header or "").lower()
+    position = next((i for i, (line, _) in enumerate(head) if str(line) == given), None)
+    if given.isdecimal() and position is None:
+        raise ValueError(f"--header {given} names an empty row of {source.name}, or one past its end")
+    position = position if position is not None else 0 if given else find_header(rows, expected)
+    (line, names), below = head[position], rows[position + 1 :]
+    if given == "none" or (
+        not given and not matching(names, expected) and _is_data(source, names, below, expected)
+    ):
+        source.facts.append(f"no header, so the columns are {_UNNAMED}1 and so on")
+        width = max(_width(cells) for cells in rows[position:])
+        return Header(line - 1, [f"{_UNNAMED}{number}" for number in range(1, width + 1)])
     source.facts.append(f"header in row {line}")
-    header = (line, names[: max(i for i, name in enumerate(names) if name) + 1])
-    rows, size = chain(head[position + 1 :], rows), chunk_rows(size, len(names))
-    yield _table(source.name, header, _take(rows, size))
-    for first in rows:
-        yield _table(source.name, header, _take(chain([first], rows), size))
+    has_row_names = _have_row_names(below, len(names))
+    return Header(line, [""] * has_row_names + names[: _width(names)])
 
 
 def find_header(rows: list[list[str]], expected: Sequence[str]) -> int:
     """The row that names most of the expected columns or, failing that, the first as wide as the data."""
-    data = rows[len(rows) // 2 :]
+    shown = [cells[:_TELLING_COLUMNS] for cells in rows]
+    data = shown[len(rows) // 2 :]
     filled = Counter(i for cells in data for i, cell in enumerate(cells) if cell)
     width = sum(2 * count >= len(data) for count in filled.values())
-    widths = [sum(map(bool, cells)) for cells in rows]
-    first = next(i for i, count in enumerate(widths) if 2 * count > width)
+    widths = [sum(map(bool, cells)) for cells in shown]
+    first = next(i for i, count in enumerate(widths) if 2 * count > width or not width)
     # A row further down must look like names, or a class that is spelled like the target would pass.
-    seen = Counter(pair for cells in rows for pair in enumerate(cells))
+    seen = Counter(pair for cells in shown for pair in enumerate(cells))
     later = [
         i
         for i in range(first + 1, len(rows) - 1)
         if widths[i] >= width - 1
-        and not any(cell and (_NUMBER.fullmatch(cell) or seen[c, cell] > 1) for c, cell in enumerate(rows[i]))
+        and not any(
+            cell and (_NUMBER.fullmatch(cell) or seen[c, cell] > 1) for c, cell in enumerate(shown[i])
+        )
     ]
-    named = {i: count_named(rows[i], expected) for i in [first, *later, *range(first)]}
+    named = {i: len(matching(rows[i], expected)) for i in [first, *later, *range(first)]}
     if named[best := max(named, key=named.__getitem__)]:
         return best
     if first + 1 in later and widths[first] < widths[first + 1] and rows[first][0]:
@@ -60,50 +120,37 @@ def find_header(rows: list[list[str]], expected: Sequence[str]) -> int:
     return first
 
 
-def count_named(cells: list[str], expected: Sequence[str]) -> int:
-    names = {cell.casefold() for cell in cells if cell}
-    patterns = {part.strip().casefold() for each in expected for part in [each, *each.split(",")]}
-    globs = [pattern for pattern in patterns - names if re.search(r"[*?\[]", pattern)]
-    return len(patterns & names) + sum(any(fnmatchcase(name, glob) for name in names) for glob in globs)
-
-
-def _take(rows: Iterator[Row], size: int | None) -> list[Row]:
-    """Rows hold no cycles, yet so many new lists would set off the garbage collector again and again."""
-    was_collecting = gc.isenabled()
-    gc.disable()
-    try:
-        return list(islice(rows, size))
-    finally:
-        if was_collecting:
-            gc.enable()
-
-
-def _table(source: str, header: Row, rows: list[Row]) -> Table:
-    header_line, names = header
-    width = len(names)
-    for line, cells in rows:
-        if len(cells) != width:
-            if len(cells) < width or any(cells[width:]):
-                raise ValueError(
-                    f"{source}, row {line} has {len(cells)} cells, but the header in row {header_line} "
-                    f"names {width}; look for a stray delimiter, a note or a cut line, or give --delimiter "
-                    "or --quote"
-                )
-            del cells[width:]
-        if cells == names:
-            raise ValueError(f"{source}, row {line} repeats row {header_line}, which must be the only header")
-    word = next(filter(None, rows[-1][1])) if rows else ""
-    if _TOTAL.fullmatch(word) and sum(word in cells for _, cells in rows) == 1:
-        note = f"{source}, row {rows[-1][0]} begins with {word!r}, and is read as data like the rest"
+def _is_data(source: Source, first: list[str], below: list[list[str]], expected: Sequence[str]) -> bool:
+    """Whether a row's cells are like those below them. Numbers that only rise may be names, as years are."""
+    if expected and all(re.fullmatch(rf"{_UNNAMED}\d+", name) for name in expected):
+        return True
+    numbers = [float(cell) for cell in first if re.fullmatch(r"\d+(\.\d+)?", cell)]
+    are_rising = len(numbers) > 2 and all(a < b for a, b in pairwise(numbers))
+    alike = unlike = 0
+    for own, *cells in zip(first[:_TELLING_COLUMNS], *below, strict=False):
+        if own in cells and not are_rising:
+            alike += 1
+        elif 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) > len(cells):
+            if own.upper() not in ("", "?", "NA", "NAN") and not _NUMBER.fullmatch(own):
+                return False
+            alike += not are_rising
+        else:
+            unlike += own not in cells and 2 * len(set(cells)) <= len(cells)
+    if alike <= 2 * unlike and (alike or are_rising):
+        note = f"the first row of {source.name} is read as a header; if it is data, give --header none"
         warnings.warn(note, stacklevel=2)
-    grid = np.array([cells for _, cells in rows], dtype=object).reshape(len(rows), width)
-    named = [position for position, name in enumerate(names) if name]
-    for position, name in enumerate(names):
-        if not name and any(grid[:, position]):
-            if position != named[0] - 1:
-                raise ValueError(
-                    f"{source}: column {position + 1} has no name in the header, row {header_line}"
-                )
-            warnings.warn(f"{source}: the first column has no name, so it is left out", stacklevel=2)
-    columns = [names[position] for position in named]
-    return Table(source, columns, pd.DataFrame(grid[:, named], [line for line, _ in rows], columns, object))
+    return alike > 2 * unlike
+
+
+def _have_row_names(rows: list[list[str]], n_names: int) -> bool:
+    """R writes them, with no heading. Whole numbers must rise, or a stray decimal comma would pass."""
+    if {len(cells) for cells in rows} != {n_names + 1} or not any(cells[-1] for cells in rows):
+        return False
+    names = [cells[0] for cells in rows]
+    if all(map(str.isdecimal, names)):
+        return len(names) > 1 and all(int(a) < int(b) for a, b in pairwise(names))
+    return len(set(names)) == len(names) > 1
+
+
+def _width(cells: list[str]) -> int:
+    return max(i for i, cell in enumerate(cells) if cell) + 1

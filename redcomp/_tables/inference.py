@@ -1,17 +1,19 @@
-"""Decides what each column holds: numbers, dates, categories, free text or the rows' ids."""
+"""Decides what each column holds: numbers, dates, times, vectors, categories, free text or the rows' ids."""
 
 import re
 import warnings
+from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import Any
 
 import numpy as np
-import pandas as pd
+from pyarrow import compute, types
 
-from .dates import holds_dates
-from .numbers import not_a_number, words_among
+from ..plugin import Array
+from .cells import is_list, is_numeric
+from .dates import holds_dates, holds_times
+from .numbers import NOT_A_NUMBER, as_amount, as_floats, written
 from .schema import Schema
-from .spelling import AS_CATEGORIES, is_missing
+from .spelling import AS_CATEGORIES, MISSING, note_lookalikes
 from .table import Table
 
 _FEW_LEVELS = 10
@@ -22,7 +24,8 @@ _MIN_DISTINCT_SHARE_IN_TEXT = 0.2
 _MIN_ROWS_FOR_UNNAMED_ID = 20
 _YEARS = range(1800, 2200)
 _ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uuid|guid)$|^id[\W_])|[a-z]I[dD]$")
-_WITH_UNIT = r"^[-+−(]?\W?\d[\d.,' ]*([^\d]{1,8})$"
+_WITH_UNIT = re.compile(r"[-+−(]?\W?\d[\d.,' ]*([^\d]{1,8})")
+_CODE = re.compile(r"[^\W\d].*\d|\d+[A-Za-z-]+\d")
 
 
 def infer_schema(
@@ -33,17 +36,17 @@ def infer_schema(
     ids: Sequence[str] = (),
 ) -> Schema:
     """Type the named columns. One with no values at all is left out."""
-    schema = Schema([], [], [], table.stays_sparse, list(ids))
+    schema = Schema(ids=list(ids), is_sparse=table.stays_sparse)
+    told = dict.fromkeys(table.sparse_columns, "numbers") | dict.fromkeys(table.origins, "categories")
+    told |= dict.fromkeys(texts, "texts") | dict.fromkeys(categorical, "categories")
     for name in names:
-        if name in categorical:
-            schema.categories.append(name)
-        elif name in texts:
-            schema.texts.append(name)
-        elif name in table.sparse_columns or name in table.origins:
-            (schema.numbers if name in table.sparse_columns else schema.categories).append(name)
-        elif (found := _list_for(table, name, schema)) is not None:
-            found.append(name)
-    if not schema.features:
+        if (sort := told.get(name) or _sort_of(table, name)) == "vectors":
+            schema.vectors[name] = compute.max(compute.list_value_length(table.column(name))).as_py()
+        elif sort:
+            getattr(schema, sort).append(name)
+    features = set(schema.features)
+    schema.order.extend(name for name in names if name in features)
+    if not features:
         aside = f", with {', '.join(map(repr, schema.ids))} set aside as ids" if schema.ids else ""
         raise ValueError(f"{table.source} has no column left to use as a feature{aside}")
     for name in schema.ids[len(ids) :]:
@@ -51,67 +54,121 @@ def infer_schema(
     return schema
 
 
-def _list_for(table: Table, name: str, schema: Schema) -> list[str] | None:
-    """The list of the schema that the column belongs in."""
-    cells, declared = table.column(name), table.declared.get(name)
-    if declared:
-        return schema.ids if _is_numeric_id(name, cells) else schema.numbers
-    if declared is None:
-        if is_missing(cells.iloc[:_SAMPLED]).all() and is_missing(cells).all():
-            return None
-        if holds_dates(cells):
-            return schema.dates
-        if not len(words := words_among(cells)):
-            return schema.ids if _is_numeric_id(name, cells) else schema.numbers
-        if _ID_NAME.search(name) and _names_every_row(cells):
-            return schema.ids
-        _check_not_numbers(table, name, cells[~is_missing(cells)], words)
-    present = cells[cells != ""]
-    n_distinct = present.nunique()
-    is_varied = n_distinct > max(_FEW_LEVELS, _MIN_DISTINCT_SHARE_IN_TEXT * len(present))
-    if is_varied and present.iloc[:_SAMPLED].str.split().str.len().mean() >= _MIN_WORDS_IN_TEXT:
+def _sort_of(table: Table, name: str) -> str | None:
+    """The field of the schema that the column belongs in."""
+    column = table.column(name)
+    if column.null_count == len(column):
+        return None
+    if is_numeric(column.type):
+        return _numbers_or_ids(name, as_floats(column))
+    if types.is_temporal(column.type):
+        return "times" if types.is_time(column.type) else "dates"
+    if is_list(column.type) and is_numeric(column.type.value_type):
+        lengths = set(compute.list_value_length(column).unique().to_pylist()) - {None, 0}
+        if len(lengths) == 1 or (lengths and types.is_floating(column.type.value_type)):
+            return "vectors"
+    try:
+        table.text(name)
+    except ValueError:
+        _note(f"column {name!r} holds {column.type}, which cannot be a feature: it is left out")
+        return None
+    declared = table.declared.get(name)
+    if declared in ("categories", "text"):
+        return "texts" if declared == "text" else "categories"
+    return _sort_of_text(table, name, is_declared=bool(declared))
+
+
+def _sort_of_text(table: Table, name: str, *, is_declared: bool) -> str | None:
+    column = written(table, name)
+    if column.bare is not None and np.isnan(column.bare).all():
+        return None
+    if column.bare is not None and not (is_declared and _is_text_on_purpose(table, name, column.marks)):
+        return _numbers_or_ids(name, column.bare)
+    codes, values = column.cells
+    counts = np.bincount(codes)[[bool(value) for value in values]]
+    known = np.flatnonzero(~column.cells.map(MISSING.__contains__, bool))
+    sample = [values[code] for code in codes[known[:: -(-len(known) // _SAMPLED)]]]
+    is_unique = len(counts) == len(table) > 1
+    if holds_dates(sample):
+        return "dates"
+    if holds_times(sample) and holds_times([value for value in values if value not in MISSING]):
+        return "times"
+    if column.bare is None:
+        has_numbers = any(map(as_amount, sample))
+        if has_numbers and column.has_no_words:
+            return "numbers"
+        if is_unique and _ID_NAME.search(name):
+            return "ids"
+        _check_not_numbers(table, name, sample, len(known) if has_numbers else 0)
+    is_varied = len(counts) > max(_FEW_LEVELS, _MIN_DISTINCT_SHARE_IN_TEXT * counts.sum())
+    if is_varied and np.mean([len(cell.split()) for cell in sample]) >= _MIN_WORDS_IN_TEXT:
         _note(f"column {name!r} is read as free text; {AS_CATEGORIES}")
-        return schema.texts
-    if (len(cells) >= _MIN_ROWS_FOR_UNNAMED_ID or _ID_NAME.search(name)) and _names_every_row(cells):
-        return schema.ids
-    if n_distinct > max(_FEW_LEVELS, len(present) / 2):
-        _note(f"column {name!r} has {n_distinct} categories in {len(present)} cells; see --drop and --text")
-    return schema.categories
+        return "texts"
+    if is_unique and (len(table) >= _MIN_ROWS_FOR_UNNAMED_ID or _ID_NAME.search(name)):
+        return "ids"
+    if len(counts) > max(_FEW_LEVELS, counts.sum() / 2):
+        _note(f"column {name!r} has {len(counts)} categories in {counts.sum()} cells; see --drop and --text")
+    note_lookalikes(name, values)
+    return "categories"
 
 
-def _names_every_row(cells: Any) -> bool:
-    return bool(
-        len(cells) > 1 and cells.iloc[:_SAMPLED].is_unique and cells.is_unique and (cells != "").all()
+def _is_text_on_purpose(table: Table, name: str, marks: str) -> bool:
+    """What typed the column would have made numbers of it, but for a decimal comma or a word for a gap."""
+    values = written(table, name).cells.values
+    has_cause = "," in marks or any(value in MISSING for value in values if value)
+    if is_kept := not has_cause or any(re.match(r"0\d", value) for value in values):
+        _note(f"column {name!r} has the type text, so its numbers are not read as amounts")
+    return is_kept
+
+
+def _numbers_or_ids(name: str, numbers: Array) -> str:
+    first = numbers[:_SAMPLED]
+    if (
+        len(numbers) < 2
+        or not (first == np.abs(np.trunc(first))).all()
+        or len(set(first.tolist())) < len(first)
+    ):
+        return "numbers"
+    numbers = np.sort(numbers)
+    steps = np.diff(numbers)
+    if _ID_NAME.search(name) and (steps > 0).all(where=numbers[1:] < 2**53) and not np.isnan(numbers[-1]):
+        return "ids"
+    is_running = len(numbers) >= _MIN_ROWS_FOR_UNNAMED_ID and (steps == 1).all()
+    return (
+        "ids" if is_running and not (int(numbers[0]) in _YEARS and int(numbers[-1]) in _YEARS) else "numbers"
     )
 
 
-def _is_numeric_id(name: str, cells: Any) -> bool:
-    if not cells.iloc[:_SAMPLED].str.fullmatch(r"\d+(?:\.0)?").all() or not _names_every_row(cells):
-        return False
-    if _ID_NAME.search(name):
-        return True
-    numbers = np.sort(pd.to_numeric(cells, errors="coerce").to_numpy(dtype=np.float64))
-    is_running = len(numbers) >= _MIN_ROWS_FOR_UNNAMED_ID and (np.diff(numbers) == 1).all()
-    return bool(is_running and not (int(numbers[0]) in _YEARS and int(numbers[-1]) in _YEARS))
+def _check_not_numbers(table: Table, name: str, sample: list[str], n_cells: int) -> None:
+    """Refuse a column of numbers that a few words, or a unit, would turn into categories.
 
-
-def _check_not_numbers(table: Table, name: str, cells: Any, words: Any) -> None:
-    """Refuse a column of numbers that a few words, or a unit, would turn into categories."""
-    numbers = cells[~cells.index.isin(words.index)]
-    # A few numbers beside a common word, as in 2, 3, 4, "5more", are categories.
-    are_strays = len(words) <= max(1, _RARE_SHARE * len(cells)) and len(words) < len(cells) / 2
-    if are_strays or numbers.nunique() > max(_FEW_LEVELS, words.nunique()):
-        raise ValueError(f"{not_a_number(table, name, words)}; {AS_CATEGORIES}")
-    distinct = words.drop_duplicates().iloc[:_SAMPLED]
-    units = distinct.str.extract(_WITH_UNIT, expand=False).dropna()
-    if len(units) and units.value_counts().iloc[0] > max(_FEW_LEVELS, len(distinct) / 2):
-        row = units.index[0]
-        raise ValueError(
-            f"{table.place(name, row)} has {distinct[row]!r}; write numbers as -1234.5, with no unit; "
-            + AS_CATEGORIES
+    `n_cells` counts those that are not missing, or is 0 if the sample has no number.
+    """
+    column = written(table, name)
+    words = [
+        cell
+        for cell in (column.cells.values if n_cells else dict.fromkeys(sample))
+        if cell not in MISSING and not as_amount(cell)
+    ]
+    units = Counter(found[1] for cell in words[:_SAMPLED] if (found := _WITH_UNIT.fullmatch(cell)))
+    if max(units.values(), default=0) > max(_FEW_LEVELS, len(words[:_SAMPLED]) / 2):
+        table.refuse(
+            name,
+            column.cells.map(_WITH_UNIT.fullmatch, bool),
+            f"; write numbers as -1234.5, with no unit; {AS_CATEGORIES}",
         )
-    if len(numbers):
-        _note(f"column {name!r} mixes numbers with words such as {words.iloc[0]!r}: not read as numbers")
+    if not n_cells:
+        return
+    # Tickets and invoices have whole numbers and codes side by side.
+    are_codes = sum(bool(_CODE.match(word)) for word in words) > max(2, len(words) / 2) and all(
+        map(str.isdecimal, column.amounts)
+    )
+    # A few numbers beside a common word, as in 2, 3, 4, "5more", are categories.
+    n_words = column.is_word.sum()
+    are_strays = n_words <= max(1, _RARE_SHARE * n_cells) and n_words < n_cells / 2
+    if not are_codes and (are_strays or len(column.amounts) > max(_FEW_LEVELS, len(words))):
+        table.refuse(name, column.is_word, f"{NOT_A_NUMBER}; {AS_CATEGORIES}")
+    _note(f"column {name!r} mixes numbers with words such as {words[0]!r}: not read as numbers")
 
 
 def _note(message: str) -> None:

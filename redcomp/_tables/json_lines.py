@@ -5,26 +5,26 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import Any
 
-import pandas as pd
+import numpy as np
 
-from .cells import as_text, is_number
-from .table import Table, chunk_rows
+from .cells import as_text, from_values
+from .table import Request, Table
 
 _ONE_PER_LINE = 'each line must be one object, such as {"size": 3, "class": "a"}'
 
 
-def read_json_lines(source: str, lines: Iterator[str], size: int | None) -> Iterator[Table]:
+def read_json_lines(source: str, lines: Iterator[str], request: Request) -> Iterator[Table]:
     records = ((n, _record(line, n, source)) for n, line in enumerate(lines, start=1) if line.strip())
     names: dict[str, None] = {}  # a key that one chunk lacks is still a column
     for first, record in records:
         chunk = {first: record}
-        limit = chunk_rows(size, len(record))
+        limit = request.rows_at(len(record))
         chunk.update(islice(records, limit and limit - 1))
         for keys in dict.fromkeys(map(tuple, chunk.values())):
             names |= dict.fromkeys(keys)
         if not names:
             raise ValueError(f"{source} has no keys; {_ONE_PER_LINE}")
-        yield _table(source, list(names), chunk)
+        yield _table(source, list(names), chunk, request)
 
 
 def _record(line: str, number: int, source: str) -> dict[str, Any]:
@@ -45,18 +45,17 @@ def _flattened(record: dict[str, Any], prefix: str = "") -> Iterator[tuple[str, 
             yield prefix + key, value
 
 
-def _table(source: str, keys: list[str], records: dict[int, dict[str, Any]]) -> Table:
-    columns, declared = {}, {}
-    for key in keys:
-        values = [record.get(key) for record in records.values()]
-        cells = columns[key] = list[str]()
+def _table(source: str, keys: list[str], records: dict[int, dict[str, Any]], request: Request) -> Table:
+    columns, names = dict[str, Any](), list(map(as_text, keys))
+    wanted = set(request.wanted(names))
+    for key, name in zip(keys, names, strict=True):
+        values = [record.get(key) for record in records.values()] if name in wanted else []
         try:
-            cells.extend(map(as_text, values))
-        except ValueError as error:
-            raise ValueError(f"{source}, column {key!r}, row {list(records)[len(cells)]}: {error}") from None
-        one_of_each_type = {type(value): value for value in values if value is not None}.values()
-        if one_of_each_type and all(map(is_number, one_of_each_type)):
-            declared[as_text(key)] = True
-    names = list(map(as_text, keys))
-    frame = pd.DataFrame(columns, list(records), dtype=object).set_axis(names, axis=1)
-    return Table(source, names, frame, declared)
+            columns |= {name: from_values(values)} if values else {}
+        except ValueError:
+            for line, value in zip(records, values, strict=True):
+                try:
+                    as_text(value)
+                except ValueError as error:
+                    raise ValueError(f"{source}, column {key!r}, row {line}: {error}") from None
+    return Table(source, names, columns, np.array(list(records)))

@@ -5,10 +5,10 @@ import re
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
+from .cells import strings
 from .table import Table
 
 _LINE = re.compile(r"(?P<label>[^\s:,]*(?:,\s*[^\s:,]+)*(?=\s|$))?\s*(?:qid:(?P<qid>\S+))?(?P<features>.*)")
@@ -39,13 +39,14 @@ def read_libsvm(text: str, source: str) -> Table:
     return Table(
         source,
         [*cells, *names],
-        pd.DataFrame(cells, index=list(rows), dtype=object),
-        declared=dict.fromkeys(names, True),
+        {name: strings(column) for name, column in cells.items()},
+        np.array(list(rows)),
         sparse=X.tocsc(),
         sparse_columns={name: position for position, name in enumerate(names)},
         stays_sparse=X.nnz < _DENSE_SHARE * len(rows) * len(used),
         omits_zero_columns=True,
         usual_targets=["label"],
+        label_separator=",",
         group="qid" if "qid" in cells else None,
     )
 

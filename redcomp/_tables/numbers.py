@@ -5,18 +5,22 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
 from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
+from pyarrow import compute, types
 
 from ..plugin import Array
+from .cells import Coded, is_numeric, strings
 from .schema import Schema
-from .spelling import AS_CATEGORIES, is_missing, settle, table_keys
+from .spelling import AS_CATEGORIES, MISSING, settle, table_keys
 from .table import Table
 
+NOT_A_NUMBER = ", which is not a finite number; correct it, or leave the cell empty"
 _VARIANTS = str.maketrans("\u2212\u2013\u2019\u00a0\u202f\u2009", "--'   ")
 _CURRENCY = r"[A-Z]{0,2}\$|[£¥\u20a0-\u20bf]|USD|EUR|GBP|CHF"
 _AMOUNT = re.compile(
@@ -29,8 +33,9 @@ _DIGITS = {
     mark: re.compile(rf"(?:\d*|[1-9]\d{{0,2}}([{other}' ])\d{{3}}(?:\1\d{{3}})*)(?:[{mark}]\d*)?")
     for mark, other in _OTHER.items()
 }
-# Among plain numbers, one to a line: a point that cannot be a thousands separator.
-_SURE_POINT = re.compile(r"\.(?:(?!\d{3}$)|(?<=\d{4}\.)|(?<!\d\.)|(?<=(?<!\d)0\.))", re.MULTILINE)
+_MAY_BE_THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+_MISSING = compute.SetLookupOptions(strings(sorted(MISSING)))
+_FIRST_CELLS = 32
 
 
 class NumberReader:
@@ -48,44 +53,45 @@ class NumberReader:
         self._were_whole = marks.keys() - self._learned_decimal.keys()
         self._learned_units = table_keys(table, learned.units if learned else {})
         self._learned_thousands = table_keys(table, learned.thousands_marks if learned else {})
-        self._proofs: dict[str, str | None] = {}
+        self._via_text = bool(learned and learned.is_format_1)
+        self._shown: tuple[int, dict[str, str]] = (-1, {})
 
     def read(self, name: str) -> Array:
         """A column of finite numbers, NaN where missing."""
-        column = _Column(self.table.column(name))
-        plain = self._plain(name, column)
-        numbers = column.as_plain if plain is column.cells else _parse_plain(plain)
+        if is_numeric(self.table.column(name).type):
+            column = self.table.column(name)
+            numbers = as_floats(
+                column.cast(pa.string()) if self._via_text and types.is_float32(column.type) else column
+            )
+            if (numbers != np.trunc(numbers)).any(where=~np.isnan(numbers)):
+                self.decimal_marks[name] = "."
+        elif (respelled := self.respellings(name)) is None:
+            numbers = written(self.table, name).bare  # type: ignore[assignment]
+        else:
+            cells = written(self.table, name).cells
+            numbers = cells.map(
+                lambda cell: np.nan if cell in MISSING else float(respelled.get(cell, "inf")), float
+            )
+        self.table.refuse(name, np.isinf(numbers), NOT_A_NUMBER)
         then, now = self._learned_units.get(name), self.units.get(name, "")
         # A bare amount is in the column's currency, but a bare 5 may mean 5% or 500%.
         if then and now != then and (now or (then == "%" and (np.abs(numbers) > 1).any())):
             note = f"column {name!r} was in {then} in training, but here has {now or 'bare numbers'}"
             warnings.warn(f"{note}; they are not converted", stacklevel=2)
-        unread = column.cells[np.isnan(numbers)]
-        if len(strays := unread[~is_missing(unread)]):
-            raise ValueError(not_a_number(self.table, name, strays))
         return numbers
 
-    def respell(self, name: str) -> Any:
-        """The column's cells with each number written as -1234.5. Other cells stay as they are."""
-        return self._plain(name, _Column(self.table.column(name)))
-
-    def _plain(self, name: str, column: _Column) -> Any:
-        if self._is_declared(name):
-            if "." in column.lines:
-                self.decimal_marks[name] = "."
-            return column.cells
-        if column.is_plain and "." not in column.lines:
-            if (np.abs(column.as_plain) >= 1000).any():
-                self.decimal_marks[name] = ""
-            return column.cells
+    def respellings(self, name: str, *, with_point: bool = False) -> dict[str, str] | None:
+        """Each number of a text column as -1234.5. None if Arrow read them all, `with_point` if asked."""
+        column = written(self.table, name)
         mark = self._decimal_mark(name, column)
         if mark:
             self.decimal_marks[name] = mark
-        if column.is_plain and mark == ".":
-            return column.cells
+        elif column.bare is not None and (np.abs(column.bare) >= 1000).any():
+            self.decimal_marks[name] = ""
+        if column.bare is not None and set(column.marks) <= {"." if with_point else mark} & {mark}:
+            return None
         self._check_units(name, column)
         mark = mark or "."
-        respelled = {}
         for cell, amount in column.amounts.items():
             if not _DIGITS[mark].fullmatch(amount["digits"]):
                 raise ValueError(
@@ -94,28 +100,40 @@ class NumberReader:
                 )
             if _OTHER[mark] in amount["digits"]:
                 self.thousands_marks[name] = _OTHER[mark]
-            respelled[cell] = _respelled(amount, mark)
-        return column.cells.map(lambda cell: respelled.get(cell, cell))
+        return {cell: _respelled(amount, mark) for cell, amount in column.amounts.items()}
 
-    def _decimal_mark(self, name: str, column: _Column) -> str | None:
+    def _decimal_mark(self, name: str, column: Written) -> str | None:
         """None if the column has neither point nor comma."""
+        if not column.marks:
+            return None
         if mark := self.table.style.decimal or column.proof:
             return mark
-        if not (written := [mark for mark in _OTHER if mark in column.lines]):
-            return None
-        shown = {other: mark for other in self.witnesses if other != name and (mark := self._proof(other))}
+        if self._shown[0] != len(self.witnesses):
+            texts = (each for each in self.witnesses if not is_numeric(self.table.column(each).type))
+            proofs = {
+                each: written(self.table, each).proof
+                for each in texts
+                if written(self.table, each).has_no_words
+            }
+            self._shown = len(self.witnesses), {each: proof for each, proof in proofs.items() if proof}
+        shown = self._shown[1]
         # Training vouches only for marks that it met in this column.
         learned = self._learned_decimal.get(name)
-        is_familiar = set(written) <= {learned, self._learned_thousands.get(name)}
+        is_familiar = set(column.marks) <= {learned, self._learned_thousands.get(name)}
         if mark := settle(shown, self._learned_decimal, learned if is_familiar else None):
-            if not shown and mark == "," and "." in written:
+            if not shown and mark == "," and "." in column.marks:
                 note = (
                     f"column {name!r}: points separate thousands, as in training; --decimal . says otherwise"
                 )
                 warnings.warn(note, stacklevel=2)
             return mark
         has_commas = self.table.has_semicolons or "," in {*shown.values(), *self._learned_decimal.values()}
-        if column.is_plain and not has_commas and name not in self._were_whole:
+        if (
+            column.bare is not None
+            and column.marks == "."
+            and not has_commas
+            and name not in self._were_whole
+        ):
             return "."
         if doubtful := [cell for cell in column.amounts if "." in cell or "," in cell]:
             raise ValueError(
@@ -124,19 +142,7 @@ class NumberReader:
             )
         return None
 
-    def _proof(self, name: str) -> str | None:
-        if name not in self._proofs:
-            self._proofs[name] = None
-            if not self._is_declared(name):
-                column = _Column(self.table.column(name))
-                if not len(column.words):
-                    self._proofs[name] = column.proof
-        return self._proofs[name]
-
-    def _is_declared(self, name: str) -> bool:
-        return self.table.declared.get(name, False) or name in self.table.sparse_columns
-
-    def _check_units(self, name: str, column: _Column) -> None:
+    def _check_units(self, name: str, column: Written) -> None:
         examples: dict[str, str] = {}
         for cell, amount in column.amounts.items():
             if amount["digits"].strip("0.,"):  # nothing is nothing in every unit
@@ -150,73 +156,96 @@ class NumberReader:
             (self.units[name],) = examples
 
     def _quote(self, name: str, cell: str) -> str:
-        return f"{self.table.place(name, (self.table.column(name) == cell).idxmax())} has {cell!r}"
+        return self.table.quote(name, np.asarray(compute.equal(self.table.text(name), cell)))
 
 
-class _Column:
-    """What a column's cells show. Plain numbers are never visited one at a time."""
+class Written:
+    """What a column of text shows of numbers. Bare ones are never visited one at a time."""
 
-    def __init__(self, cells: Any) -> None:
-        self.cells = cells
-
-    @cached_property
-    def as_plain(self) -> Array:
-        return _parse_plain(self.cells)
-
-    @cached_property
-    def unread(self) -> Any:
-        unread = self.cells[np.isnan(self.as_plain)]
-        return unread[~is_missing(unread)]
-
-    @property
-    def is_plain(self) -> bool:
-        return not len(self.unread)
+    def __init__(self, text: Any) -> None:
+        self._text, self._first = text, text[:_FIRST_CELLS].to_pylist()
+        self.bare: Array | None = None
+        """The numbers, if all are digits with at most a sign, an exponent and a decimal mark."""
+        if all(cell in MISSING or as_amount(cell) for cell in self._first):  # Arrow is slow to refuse words
+            if not MISSING.isdisjoint(self._first) or (numbers := _cast(text, "," in self.marks)) is None:
+                is_missing = compute.is_in(text, options=_MISSING)
+                numbers = _cast(compute.if_else(is_missing, None, text), "," in self.marks)
+            self.bare = None if numbers is None or len(self.marks) > 1 or np.isinf(numbers).any() else numbers
 
     @cached_property
-    def words(self) -> Any:
-        return self.unread[self.unread.isin([cell for cell in self.unread.unique() if not _amount(cell)])]
+    def marks(self) -> str:
+        """Which of point and comma occur."""
+        _, offsets, data = self._text.buffers()
+        start, stop = np.frombuffer(offsets, np.int64)[
+            [self._text.offset, self._text.offset + len(self._text)]
+        ]
+        content = data[start:stop].to_pybytes() if stop > start else b""
+        return "".join(mark for mark in _OTHER if mark.encode() in content)
 
     @cached_property
-    def lines(self) -> str:
-        return "\n".join(self.cells.to_numpy(dtype=object))
+    def cells(self) -> Coded:
+        return Coded.of(self._text)
 
     @cached_property
     def amounts(self) -> dict[str, re.Match[str]]:
-        return {cell: amount for cell in self.cells.unique() if (amount := _amount(cell))}
+        return {cell: amount for cell in self.cells.values if (amount := as_amount(cell))}
+
+    @cached_property
+    def is_word(self) -> Array:
+        """For each row, whether it is neither missing nor a number in any spelling."""
+        if self.bare is not None:
+            return np.zeros(len(self.bare), bool)
+        return self.cells.map(lambda cell: cell not in MISSING and cell not in self.amounts, bool)
+
+    @property
+    def has_no_words(self) -> bool:
+        return not self.is_word.any()
 
     @cached_property
     def proof(self) -> str | None:
         """The decimal mark, by the first cell that can be read with only one."""
-        if self.is_plain:
-            return "." if _SURE_POINT.search(self.lines) else None
-        for amount in self.amounts.values():
+        if self.bare is not None and self.marks:
+            if any(self.marks in cell and not re.match(_MAY_BE_THOUSANDS, cell) for cell in self._first):
+                return self.marks
+            marked = self._text.filter(compute.match_substring(self._text, self.marks))
+            return (
+                None
+                if compute.all(compute.match_substring_regex(marked, _MAY_BE_THOUSANDS)).as_py()
+                else self.marks
+            )
+        for amount in self.amounts.values() if self.marks else ():
             if len(marks := [mark for mark in _DIGITS if _DIGITS[mark].fullmatch(amount["digits"])]) == 1:
                 return marks[0]
         return None
 
 
-def words_among(cells: Any) -> Any:
-    """The cells that are neither missing nor a number in any spelling."""
-    return _Column(cells).words
+def written(table: Table, name: str) -> Written:
+    if name not in table.parsed:
+        table.parsed[name] = Written(table.text(name))
+    column: Written = table.parsed[name]
+    return column
 
 
-def not_a_number(table: Table, name: str, strays: Any) -> str:
-    return (
-        f"{table.place(name, strays.index[0])} has {strays.iloc[0]!r}, which is not a finite number; "
-        "correct it, or leave the cell empty"
-    )
+def as_floats(column: Any) -> Array:
+    """Of a column whose type is numeric. Durations are in seconds."""
+    if types.is_duration(column.type):
+        return np.asarray(column.to_numpy(zero_copy_only=False) / np.timedelta64(1, "s"))
+    if types.is_decimal(column.type):  # Arrow's own conversion can miss the nearest float
+        column = column.cast(pa.large_string())
+    return np.asarray(column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False))
 
 
-def _parse_plain(cells: Any) -> Array:
-    numbers = pd.to_numeric(cells, errors="coerce").to_numpy(dtype=np.float64)
-    return np.where(np.isfinite(numbers), numbers, np.nan)
-
-
-def _amount(cell: str) -> re.Match[str] | None:
-    amount = _AMOUNT.fullmatch(cell.translate(_VARIANTS))
+def as_amount(cell: str) -> re.Match[str] | None:
+    amount = _AMOUNT.fullmatch(cell if cell.isascii() else cell.translate(_VARIANTS))
     if amount and ((amount["sign"] and amount["late_sign"]) or (amount["before"] and amount["after"])):
         return None
     return amount
+
+
+def _cast(text: Any, has_commas: bool) -> Array | None:
+    with suppress(pa.ArrowInvalid):
+        return as_floats(compute.replace_substring(text, ",", ".") if has_commas else text)
+    return None
 
 
 def _unit(amount: re.Match[str]) -> str:

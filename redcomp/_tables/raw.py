@@ -3,11 +3,11 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
+from .cells import is_numeric
 from .columns import read_columns
-from .numbers import NumberReader, words_among
+from .numbers import NumberReader, written
 from .schema import Schema
 from .table import Table
 
@@ -25,18 +25,18 @@ class RawReader:
             return self._by_position(table)
         names = [table.find(name) for name in self._names]
         for name in set(names) - self._is_numeric.keys():
-            self._is_numeric[name] = not len(words_among(table.column(name)))
+            self._is_numeric[name] = is_numeric(table.column(name).type) or written(table, name).has_no_words
         numbers = NumberReader(table, [name for name in names if self._is_numeric[name]])
         columns = [
             numbers.read(name)
             if self._is_numeric[name]
-            else pd.Categorical(table.column(name).replace("", np.nan))
+            else pd.Categorical(table.coded(name).map(lambda cell: cell or None))
             for name in names
         ]
         return pd.DataFrame(dict(zip(self._names, columns, strict=True)))
 
     def _by_position(self, table: Table) -> Any:
-        others = {*table.select(list(self._others)), *table.usual_targets, table.group}
+        others = {*table.select(list(self._others)), *table.usual_targets, table.group, table.weight}
         names = [name for name in table.names if name not in others]
         if table.omits_zero_columns and self._width:  # indices count from 1, unless one is 0
             names = [str(index + ("0" not in names)) for index in range(self._width)]
@@ -46,5 +46,5 @@ class RawReader:
                 f"{table.source} has {len(names)}; name any others in --keep"
             )
         if self._width is None:
-            return table.column(names[0]).to_numpy()
-        return read_columns(table, Schema(names, [], is_sparse=table.stays_sparse)).numbers
+            return table.coded(names[0]).map()
+        return read_columns(table, Schema(names, is_sparse=table.stays_sparse)).numbers

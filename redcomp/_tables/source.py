@@ -25,6 +25,7 @@ from .style import FORMATS, Style
 _HEAD_BYTES = 2**20
 # Among all code pages, a few accents are too little to go by: two parts of one data set would differ.
 _ENCODINGS = ["ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"]
+_NO_CONTROLS = bytes.maketrans(bytes([*range(1, 9), *range(14, 32)]), b" " * 26)  # they would pass for binary
 _COMPRESSIONS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
     "gzip": (rb"\x1f\x8b", gzip.open),
     "bzip2": (rb"BZh\d1AY&SY", bz2.open),
@@ -33,10 +34,36 @@ _COMPRESSIONS: dict[str, tuple[bytes, Callable[[Any], Any]]] = {
 _DAMAGE = (EOFError, OSError, zlib.error, lzma.LZMAError, zipfile.BadZipFile)
 
 
+class Text:
+    """A file's text, in blocks of whole lines. `line` is the number of the next one."""
+
+    def __init__(self, stream: IO[str]) -> None:
+        self._stream, self._waiting, self.line = stream, stream.readline().removeprefix("\ufeff"), 1
+
+    def read(self, size: int = -1) -> str:
+        """At least `size` characters, unless the file ends; by default all."""
+        block, self._waiting = self._waiting, ""
+        if size < 0 or len(block) < size:
+            block += self._stream.read(max(size - len(block), -1))
+            block += "" if block.endswith("\n") else self._stream.readline()
+        block += "\n" if block and not block.endswith("\n") else ""
+        self.line += block.count("\n")
+        return unicodedata.normalize("NFC", block)  # an é is one class, however it was composed
+
+    def put_back(self, block: str) -> str:
+        self._waiting, self.line = block + self._waiting, self.line - block.count("\n")
+        return block
+
+    def lines(self) -> Iterator[str]:
+        while block := self.read(_HEAD_BYTES):
+            yield from io.StringIO(block)
+
+
 class Source:
     """A file's unpacked bytes, and the facts about it that the user is told."""
 
     head: bytes
+    encoding: str
     _stream: IO[bytes]
 
     def __init__(self, path: Path, style: Style, closing: ExitStack) -> None:
@@ -50,6 +77,10 @@ class Source:
         self._closing = closing
         self._start(closing.enter_context(path.open("rb")) if self.path else sys.stdin.buffer)
 
+    @property
+    def _is_plain_file(self) -> bool:
+        return bool(self.path and self.path.is_file() and not self.packing)
+
     def unpack(self) -> None:
         for packing, (magic, decompress) in _COMPRESSIONS.items():
             if re.match(magic, self.head):
@@ -60,7 +91,7 @@ class Source:
 
     def seekable(self) -> IO[bytes]:
         """For formats whose index is at the end. A pipe or a packed file is copied to disk first."""
-        if self.path and self.path.is_file() and not self.packing:
+        if self.path and self._is_plain_file:
             return self._closing.enter_context(self.path.open("rb"))
         if not self._stream.seekable():
             copy = self._closing.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
@@ -69,31 +100,34 @@ class Source:
         self._stream.seek(0)
         return self._stream
 
-    def lines(self, whole: bool) -> Iterator[str]:
-        """The text, whose encoding is told from the whole file or else from its beginning."""
+    def text(self, whole: bool) -> Text:
+        """Unless it is read `whole`, the encoding of a pipe or a packed file is told from its beginning."""
         sample = self.head
-        if whole:
-            self._stream = io.BytesIO(sample := self._stream.read())
-        encoding = self.style.encoding or self._detect(sample)
-        self.facts.append(encoding)
-        text = self._closing.enter_context(io.TextIOWrapper(self._stream, encoding))
-        try:
-            yield unicodedata.normalize("NFC", text.readline().removeprefix("\ufeff"))
-            # An é is one class, however it was composed.
-            yield from map(partial(unicodedata.normalize, "NFC"), text)
-        except UnicodeError:
-            raise ValueError(
-                f"{self.name} is not {encoding} throughout; name its encoding, as in --encoding cp1252"
-            ) from None
-
-    def _detect(self, sample: bytes) -> str:
-        found = chardet.detect(sample, include_encodings=_ENCODINGS, max_bytes=len(sample))["encoding"]
-        if found is None and b"\0" in sample:
+        if sample.isascii() and (whole or self._is_plain_file):  # ASCII says nothing about the rest
+            self._stream = self.seekable()
+            sample += next(
+                (
+                    block
+                    for block in iter(partial(self._stream.read, _HEAD_BYTES), b"")
+                    if not block.isascii()
+                ),
+                b"",
+            )
+            self._stream.seek(0)
+        encoding = (
+            self.style.encoding
+            or chardet.detect(
+                sample.translate(_NO_CONTROLS), include_encodings=_ENCODINGS, max_bytes=len(sample)
+            )["encoding"]
+        )
+        if encoding is None:
             raise ValueError(
                 f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252; name another encoding with "
                 f"--encoding, or save it as one of {', '.join(FORMATS)}"
             )
-        return "utf-8" if found in (None, "ascii") else codecs.lookup(found).name
+        self.encoding = self.style.encoding or codecs.lookup(encoding).name.replace("ascii", "utf-8")
+        self.facts.append(self.encoding)
+        return Text(self._closing.enter_context(io.TextIOWrapper(self._stream, self.encoding)))
 
     def _start(self, stream: IO[bytes]) -> None:
         self.head = stream.read(_HEAD_BYTES)
@@ -124,6 +158,10 @@ def open_source(path: Path, style: Style) -> Iterator[Source]:
         try:
             source.unpack()
             yield source
+        except UnicodeError:
+            raise ValueError(
+                f"{source.name} is not {source.encoding} throughout; name its encoding with --encoding"
+            ) from None
         except _DAMAGE as error:
             if not source.packing or getattr(error, "errno", None):
                 raise

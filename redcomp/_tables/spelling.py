@@ -1,21 +1,22 @@
 """Cells that can be written in several ways, and columns that can be read in two."""
 
 import re
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from decimal import Decimal
-from typing import Any
+from itertools import product
 
 from .table import Table
 
 AS_CATEGORIES = "if the column holds categories, name it in --categorical"
 _WHOLE_NUMBER = re.compile(r"[-+]?[0-9]+(?:\.0*)?")
 # Only among numbers and dates. Among words, NA may be Namibia.
-_MISSING = {"", "?", "na", "n/a", "#n/a", "nan", "null"}
-
-
-def is_missing(cells: Any) -> Any:
-    return cells.isin([cell for cell in cells.unique() if cell.lower() in _MISSING])
+MISSING = frozenset(
+    "".join(letters)
+    for word in ("", "?", "na", "n/a", "#n/a", "nan", "null")
+    for letters in product(*({letter, letter.upper()} for letter in word))
+)
 
 
 def meaning(cell: str) -> Decimal | str:
@@ -31,6 +32,14 @@ def respellings(unseen: Iterable[str], known: Iterable[str]) -> dict[str, str]:
     for cell in known:
         alike[meaning(cell)].append(cell)
     return {cell: found[0] for cell in unseen if len(found := alike.get(meaning(cell), [])) == 1}
+
+
+def note_lookalikes(name: str, values: Iterable[str]) -> None:
+    spellings: dict[Decimal | str, str] = {}
+    for value in values:
+        if (first := spellings.setdefault(meaning(value), value)) != value:
+            warnings.warn(f"column {name!r} has {first!r} and {value!r}, which stay apart", stacklevel=2)
+            return
 
 
 def settle(shown: Mapping[str, str], learned: Mapping[str, str], taught: str | None) -> str | None:

@@ -1,6 +1,7 @@
 """What the user may say about how a file is written. None leaves it to be detected."""
 
 import io
+import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
@@ -20,6 +21,10 @@ class Style:
     """The order of an ambiguous date: "day-first" or "month-first"."""
     quote: str | None = None
     """One character, or "none"."""
+    header: str | None = None
+    """The number of its row, or "none"."""
+    keeps_na: bool = False
+    """Whether R's bare NA stays a word, as it was for the models of format 1."""
 
     def __post_init__(self) -> None:
         self._choose("format", FORMATS)
@@ -32,6 +37,8 @@ class Style:
             object.__setattr__(self, "delimiter", delimiter)
         if self.quote is not None and len(self.quote) != 1 and self.quote.lower() != "none":
             raise ValueError(f"--quote takes one character or none, but got {self.quote!r}")
+        if self.header is not None and not re.fullmatch(r"none|[1-9]\d*", self.header.lower()):
+            raise ValueError(f"--header takes the number of a row or none, but got {self.header!r}")
         if self.encoding is not None:
             try:
                 io.TextIOWrapper(io.BytesIO(), self.encoding)

@@ -1,34 +1,60 @@
-"""What every reader gives: named columns, with each row's line in the file."""
+"""What every reader gives: named Arrow columns, with each row's line in the file."""
 
 import fnmatch
+import re
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 
 from .._language.errors import did_you_mean
+from ..plugin import Array
+from .cells import Coded, text_of
 from .style import Style
 
 _NAMES_SHOWN = 12
 _CHUNK_CELLS = 2_000_000
 
 
+class Request(NamedTuple):
+    """What a command wants of a file. Columns go by names, comma lists and globs."""
+
+    expected: Sequence[str] = ()
+    """Columns that the header has, which tells it from a title."""
+    used: Sequence[str] = ()
+    """Others that must be read."""
+    dropped: Sequence[str] | None = ()
+    """Those that need not be; None for all the rest."""
+    rows: int | None = None
+    """The most rows in one table, for the formats that can be read in parts."""
+
+    def wanted(self, names: Sequence[str]) -> list[str]:
+        needed = matching(names, [*self.expected, *self.used])
+        dropped = set(names) if self.dropped is None else matching(names, self.dropped)
+        return [name for name in names if name in needed or name not in dropped]
+
+    def rows_at(self, width: int) -> int | None:
+        """A wide file gets fewer rows in a table, so that memory stays bounded."""
+        return self.rows and max(1, min(self.rows, _CHUNK_CELLS // max(1, width)))
+
+
 @dataclass
 class Table:
-    """A file's columns. Each is in `text` or, for the numbers of a sparse file, in `sparse`."""
+    """A file's columns. Each is in `columns`, in `sparse`, or was not wanted."""
 
     source: str
     names: list[str]
-    text: Any
-    """A pandas frame of cells as typed, "" where missing, indexed by line number."""
-    declared: dict[str, bool] = field(default_factory=dict)
-    """Whether a column holds numbers, where the file says so."""
+    columns: dict[str, Any]
+    """Arrow arrays. Text is of the type large_string, as typed, and "" where missing."""
+    lines: Array
+    declared: dict[str, str] = field(default_factory=dict)
+    """For a column of text, what its file declares it to be: "categories", "strings" or free "text"."""
     sparse: Any = None
-    """A CSC array, NaN where missing."""
+    """Numbers as a CSC array, NaN where missing."""
     sparse_columns: dict[str, int] = field(default_factory=dict)
     stays_sparse: bool = False
     """Whether learners should get a sparse matrix."""
@@ -37,29 +63,59 @@ class Table:
     """Between its cells, as where the decimal mark is a comma."""
     usual_targets: list[str] = field(default_factory=list)
     """The targets, where the format says which they are."""
+    label_separator: str | None = None
+    """Between a row's labels in the usual target, where the format says what it is."""
     group: str | None = None
     """The column that holds each row's query or sentence, which is never a feature."""
+    weight: str | None = None
+    """The column of the rows' weights, where the format has one."""
     origins: dict[str, str] = field(default_factory=dict)
     """For a format whose features are all derived: the column that each comes from."""
     style: Style = field(default_factory=Style)
+    parsed: dict[str, Any] = field(default_factory=dict)
+    """Each column's numbers, so that telling its type and reading it are one pass."""
 
     def __post_init__(self) -> None:
         if twice := [name for name, count in Counter(self.names).items() if count > 1]:
             raise ValueError(f"{self.source} has two columns named {twice[0]!r}; rename one")
-        if not len(self.text):
+        if not len(self):
             raise ValueError(f"{self.source} has a header but no rows")
 
+    def __len__(self) -> int:
+        return len(self.lines)
+
     def column(self, name: str) -> Any:
-        """One column as a series of text."""
-        if name not in self.sparse_columns:
-            return self.text[name]
-        values, codes = np.unique(self.sparse[:, [self.sparse_columns[name]]].toarray(), return_inverse=True)
-        words = ["" if np.isnan(value) else str(value).removesuffix(".0") for value in values.tolist()]
-        return pd.Series(np.array(words, dtype=object)[codes.ravel()], self.text.index, object, name)
+        if name in self.sparse_columns:
+            return pa.array(self.sparse[:, [self.sparse_columns[name]]].toarray().ravel())
+        if name not in self.columns:
+            raise ValueError(f"column {name!r} is needed, so it cannot be named in --drop")
+        return self.columns[name]
+
+    def text(self, name: str) -> Any:
+        column = self.column(name)
+        try:
+            return text_of(column)
+        except ValueError as error:
+            raise ValueError(f"{self.source}, column {name!r}: {error}") from None
+
+    def coded(self, name: str) -> Coded:
+        return Coded.of(self.text(name))
+
+    def quote(self, name: str, is_faulty: Array) -> str:
+        """The place and contents of the first faulty cell."""
+        row = int(np.argmax(is_faulty))
+        cell = text_of(self.column(name)[row : row + 1])[0].as_py()
+        return (
+            f"{self.source}, column {name!r}, row {self.lines[row]} has {repr(cell) if cell else 'no value'}"
+        )
+
+    def refuse(self, name: str, is_faulty: Array, reason: str) -> None:
+        if is_faulty.any():
+            raise ValueError(self.quote(name, is_faulty) + reason)
 
     def features_besides(self, targets: Sequence[str], others: Collection[str]) -> list[str]:
         """The columns left as features. A token's annotations after the target would give it away."""
-        taken = {*targets, *others, self.group}
+        taken = {*targets, *others, self.group, self.weight}
         if not self.origins:
             return [name for name in self.names if name not in taken]
         taken |= set(self.names[min(map(self.names.index, targets or [str(self.group)])) :]) - set(
@@ -69,9 +125,6 @@ class Table:
 
     def has(self, name: str) -> bool:
         return _folded(name) in self._by_folded_name
-
-    def place(self, name: str, row: int) -> str:
-        return f"{self.source}, column {name!r}, row {row}"
 
     def find(self, name: str) -> str:
         """The column of that name or, failing that, the only one that differs just in letter case."""
@@ -95,10 +148,8 @@ class Table:
         return list(dict.fromkeys(chosen))
 
     def _matching(self, pattern: str) -> list[str]:
-        if _folded(pattern) in self._by_folded_name:
-            return [self.find(pattern)]
-        matches = [name for name in self.names if fnmatch.fnmatchcase(_folded(name), _folded(pattern))]
-        return matches or [self.find(pattern)]
+        matches = set() if self.has(pattern) else matching(self.names, [pattern])
+        return [name for name in self.names if name in matches] if matches else [self.find(pattern)]
 
     @cached_property
     def _by_folded_name(self) -> dict[str, list[str]]:
@@ -108,9 +159,16 @@ class Table:
         return names
 
 
-def chunk_rows(most: int | None, width: int) -> int | None:
-    """A wide file gets fewer rows in a chunk, so that memory stays bounded. None is the whole file."""
-    return most and max(1, min(most, _CHUNK_CELLS // max(1, width)))
+def matching(names: Iterable[str], selections: Iterable[str]) -> set[str]:
+    """The names that any of these may mean."""
+    patterns = {_folded(part) for each in selections for part in [each, *each.split(",")]}
+    folded = {name: _folded(name) for name in names if name}
+    globs = [pattern for pattern in patterns - set(folded.values()) if re.search(r"[*?\[]", pattern)]
+    return {
+        name
+        for name, own in folded.items()
+        if own in patterns or any(fnmatch.fnmatchcase(own, glob) for glob in globs)
+    }
 
 
 def _folded(name: str) -> str:

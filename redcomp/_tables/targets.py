@@ -1,101 +1,126 @@
 """Reads targets, weights and costs, naming the cell of any that is faulty."""
 
+import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from .._language.errors import either
+from .._plan.registry import installed
 from ..plugin import Array, Features, Kind, Problem
-from .numbers import NumberReader, words_among
-from .spelling import meaning, respellings
+from .cells import is_numeric, strings
+from .numbers import NumberReader, written
+from .spelling import note_lookalikes, respellings
 from .table import Table
 
+_ERROR_VALUE = re.compile(r"#(?:REF!|DIV/0!|VALUE!|NAME\?|NUM!|NULL!|N/A|SPILL!|CALC!)")
+_NUMBER = re.compile(r"[-+]?(?:0|[1-9]\d{0,17})(\.\d{1,15})?")
 
-def read_targets(numbers: NumberReader, names: Sequence[str], kind: Kind) -> Any:
+
+def read_targets(numbers: NumberReader, names: Sequence[str], kind: Kind, style: dict[str, str]) -> Any:
+    """What the kind's `fit` takes. `style` holds what is settled about the spelling, and gains the rest."""
     table = numbers.table
-    cells = pd.DataFrame({name: table.column(name) for name in names}, dtype=object)
-    if not kind.allows_empty_targets:
-        _refuse(table, cells, cells == "", "every row needs its target")
+    cells = {name: table.coded(name) for name in names}
+    for name, coded in cells.items():
+        if not kind.allows_empty_targets:
+            table.refuse(name, ~coded.map(bool, bool), "; every row needs its target")
+        if any(value.startswith("#") for value in coded.values):
+            table.refuse(
+                name, coded.map(_ERROR_VALUE.fullmatch, bool), ", a spreadsheet's error; mend its formula"
+            )
+        if table.label_separator and name in table.usual_targets and not kind.takes_label_lists:
+            others = either(k.name for k in installed().with_role("kind") if k.item.takes_label_lists)
+            is_list = coded.map(lambda cell: str(table.label_separator) in cell, bool)
+            table.refuse(name, is_list, f", a list of labels; start the pipeline with {others}")
+
+    def ask(respelled: Mapping[str, Mapping[str, str] | None]) -> Any:
+        columns = {name: cells[name].replaced(respelled.get(name) or {}).map() for name in names}
+        try:
+            return kind.read_cells(pd.DataFrame(columns, table.lines, dtype=object), style)
+        except ValueError as error:
+            message = str(error)
+        # A kind that simply converts its columns quotes the faulty cell, but not its place.
+        for name in () if any(repr(name) in message for name in names) else names:
+            table.refuse(
+                name,
+                cells[name].map(lambda cell: message.endswith(f": {cell!r}"), bool),
+                "; a target must be a number",
+            )
+        raise ValueError(f"{table.source}: {message}")
+
+    def as_plain_numbers() -> dict[str, dict[str, str] | None]:
+        numbers.witnesses += names  # only now is it known that 2,5 is a number, and not two labels
+        return {
+            n: numbers.respellings(n, with_point=True) for n in names if not is_numeric(table.column(n).type)
+        }
+
     # The kind sees the cells as typed first, so that classes stay as they are.
     try:
-        y = _ask(kind, table, cells)
+        y = ask({})
     except ValueError:
-        if 2 * sum(len(words_among(cells[name])) for name in names) > cells.size:
+        if kind.takes_label_lists or 2 * sum(written(table, name).is_word.sum() for name in names) > len(
+            names
+        ) * len(table):
             raise
-        y = _ask(kind, table, _respelled(numbers, names))
+        y = ask(as_plain_numbers())
     else:
-        if _is_numeric(y) and not (plain := _respelled(numbers, names)).equals(cells):
-            y = _ask(kind, table, plain)
+        if (
+            not isinstance(y, list)
+            and np.asarray(y).dtype.kind in "fiu"
+            and any((plain := as_plain_numbers()).values())
+        ):
+            y = ask(plain)
     if isinstance(y, list):
-        _note_lookalikes({names[0]: pd.Series(sorted(set().union(*y)), dtype=object)})
-        return y
-    values = np.asarray(y)
-    if values.dtype.kind == "f" and values.size == cells.size:
-        values = values.reshape(cells.shape)
-        _refuse(table, cells, ~np.isfinite(values), "a target must be a finite number")
-        if (values < 0).any() and not _accepts(kind, y) and _accepts(kind, abs(y)):
-            _refuse(table, cells, values < 0, f"{kind.name} takes no negative values")
-    elif values.dtype == object:
-        _note_lookalikes(cells)
+        note_lookalikes(names[0], sorted(map(str, set().union(*y))))
+    elif (values := np.asarray(y)).dtype == object:
+        for name in names:
+            note_lookalikes(name, cells[name].values)
+    elif values.dtype.kind == "f" and values.size == len(names) * len(table):
+        refuses_negatives = (values < 0).any() and not _accepts(kind, y) and _accepts(kind, abs(y))
+        for name, column in zip(names, values.reshape(len(table), -1).T, strict=True):
+            table.refuse(
+                name, ~np.isfinite(column) & cells[name].map(bool, bool), "; a target must be a finite number"
+            )
+            table.refuse(name, refuses_negatives & (column < 0), f"; {kind.name} takes no negative values")
     return y
 
 
-def read_amounts(table: Table, name: str, what: str, numbers: NumberReader | None = None) -> Array:
-    """A column of weights or costs. `numbers` brings the evidence of other columns and of training."""
-    amounts, cells = (numbers or NumberReader(table, [])).read(name), table.column(name).to_frame()
-    _refuse(table, cells, np.isnan(amounts)[:, None], f"a {what} must be a number")
-    _refuse(table, cells, amounts[:, None] < 0, f"a {what} cannot be negative")
+def class_values(cells: Sequence[str]) -> dict[str, Any]:
+    """The number or boolean that each class stands for, as pandas would read it; none if any is just text."""
+    found = [_NUMBER.fullmatch(cell) for cell in cells]
+    if all(found):
+        values: list[Any] = list(map(float if any(each[1] for each in found if each) else int, cells))
+    else:
+        values = [{"true": True, "false": False}.get(cell.lower()) for cell in cells]
+    return dict(zip(cells, values, strict=True)) if len(set(values) - {None}) == len(cells) else {}
+
+
+def read_role(table: Table, name: str, what: str, numbers: NumberReader | None) -> Array:
+    """A column of weights or costs; or, with no reader for `numbers`, of groups or actions as typed."""
+    if numbers is None:
+        names = table.coded(name).map()
+        table.refuse(name, names == "", f"; every row needs its {what}")
+        return names
+    if not is_numeric(table.column(name).type):
+        table.refuse(name, written(table, name).is_word, f"; a {what} must be a number")
+    amounts = numbers.read(name)
+    table.refuse(name, np.isnan(amounts), f"; a {what} must be a number")
+    table.refuse(name, amounts < 0, f"; a {what} cannot be negative")
     return amounts
 
 
-def read_names(table: Table, name: str, what: str) -> Array:
-    """A column of groups or actions, as typed."""
-    cells = table.column(name).to_frame()
-    _refuse(table, cells, cells == "", f"every row needs its {what}")
-    names: Array = cells[name].to_numpy(dtype=object)
-    return names
-
-
-def respell_as_in_training(table: Table, name: str, known: Array) -> None:
+def respell_as_in_training(table: Table, name: str, known: Sequence[str]) -> None:
     """Another program may have written 1 as 1.0, or TRUE as true."""
-    cells = table.column(name)
-    unseen = set(cells.unique()) - set(known)
-    if unseen and (known_as := respellings(unseen, known)):
-        table.text[name] = cells.replace(known_as)
+    cells = table.coded(name)
+    if known_as := respellings(set(cells.values) - set(known), known):
+        table.columns[name] = strings(cells.replaced(known_as).map())
         cell = min(known_as)
         warnings.warn(
             f"{table.source}, column {name!r}: {cell!r} is read as {known_as[cell]!r}", stacklevel=2
         )
-
-
-def _ask(kind: Kind, table: Table, cells: Any) -> Any:
-    try:
-        return kind.read_targets(cells)
-    except ValueError as error:
-        message = str(error)
-    # A kind that simply converts its columns quotes the faulty cell, but not its place.
-    if not any(repr(name) in message for name in cells):
-        is_quoted = cells.map(lambda cell: message.endswith(f": {cell!r}"))
-        _refuse(table, cells, is_quoted, "a target must be a number")
-    raise ValueError(f"{table.source}: {message}")
-
-
-def _is_numeric(y: Any) -> bool:
-    return not isinstance(y, list) and np.asarray(y).dtype.kind in "fiu"
-
-
-def _respelled(numbers: NumberReader, names: Sequence[str]) -> Any:
-    numbers.witnesses += names  # only now is it known that 2,5 is a number, and not two labels
-    return pd.DataFrame({name: numbers.respell(name) for name in names}, dtype=object)
-
-
-def _refuse(table: Table, cells: Any, is_faulty: Any, reason: str) -> None:
-    if len(faulty := np.argwhere(np.asarray(is_faulty))):
-        row, column = faulty[0]
-        found = f"has {cells.iat[row, column]!r}" if cells.iat[row, column] else "has no value"
-        raise ValueError(f"{table.place(cells.columns[column], cells.index[row])} {found}; {reason}")
 
 
 def _accepts(kind: Kind, y: Any) -> bool:
@@ -104,12 +129,3 @@ def _accepts(kind: Kind, y: Any) -> bool:
     except ValueError:
         return False
     return True
-
-
-def _note_lookalikes(cells: Any) -> None:
-    for name in cells:
-        spellings: dict[Any, str] = {}
-        for label in cells[name].unique():
-            if (first := spellings.setdefault(meaning(label), label)) != label:
-                warnings.warn(f"column {name!r} has {first!r} and {label!r}, which stay apart", stacklevel=2)
-                break

@@ -9,10 +9,12 @@ from itertools import islice
 from typing import Any
 from xml.etree.ElementTree import ParseError
 
-from .cells import as_text, is_number
-from .header import HEAD_ROWS, count_named, find_header, tables_below_header
+import numpy as np
+
+from .cells import as_text, from_values
+from .header import HEAD_ROWS, choose_header, find_header
 from .source import Source
-from .table import Table
+from .table import Table, matching
 
 
 def read_workbook(source: Source, expected: Sequence[str]) -> Iterator[Table]:
@@ -29,15 +31,19 @@ def read_workbook(source: Source, expected: Sequence[str]) -> Iterator[Table]:
     source.facts.append(f"sheet {sheet.title!r}")
     width = max(map(len, rows.values()), default=0)
     rows = {line: row + [""] * (width - len(row)) for line, row in rows.items() if any(row)}
-    (table,) = tables_below_header(source, iter(rows.items()), expected, None)
-    header = rows[max(line for line in rows if line < table.text.index[0])]
-    for position, name in enumerate(header):
-        if name:
-            filled = table.text.index[table.text[name] != ""]
-            typed = (cells[line][position] for line in filled)
-            if len(filled) and all(is_number(cell.value) and not _is_padded(cell) for cell in typed):
-                table.declared[name] = True
-    yield table
+    header = choose_header(source, list(rows.items())[:HEAD_ROWS], expected)
+    below = {
+        line: header.fitted(source.name, (line, row)) for line, row in rows.items() if line > header.line
+    }
+    columns = []
+    for position in range(len(header.names)):
+        typed = [cells[line][position] if row[position] else None for line, row in below.items()]
+        are_numbers = all(
+            cell is None or (type(cell.value) in (int, float) and not _is_padded(cell)) for cell in typed
+        )
+        text = [row[position] for row in below.values()]
+        columns.append(from_values([cell and cell.value for cell in typed] if are_numbers else text))
+    yield header.table(source.name, columns, np.array(list(below)))
 
 
 def _load(source: Source) -> Any:
@@ -61,9 +67,9 @@ def _choose_sheet(source: Source, sheets: list[Any], expected: Sequence[str]) ->
     def fit(sheet: Any) -> tuple[bool, int, bool]:
         rows = (list(map(as_text, row)) for row in islice(sheet.values, HEAD_ROWS))
         head = [row for row in rows if any(row)]
-        named = max((count_named(row, expected) for row in head), default=-1)
+        named = max((len(matching(row, expected)) for row in head), default=-1)
         # A sheet that describes the columns names them too, but not in its header.
-        is_in_header = bool(head) and count_named(head[find_header(head, ())], expected) == named
+        is_in_header = bool(head) and len(matching(head[find_header(head, ())], expected)) == named
         return sheet.sheet_state == "visible", named, is_in_header
 
     best = max(sheets, key=fit)

@@ -6,52 +6,65 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import compute
 from scipy import sparse
 
 from ..plugin import Kind
+from .cells import strings
+from .schema import Schema
 
 # A number, or signs alone as in the classes + and -, is no formula.
 _FORMULA = re.compile(r"(?![-+](?:\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d+)?%?\Z|[-+]+\Z)\s*[-+=@]")
 
 
-def answer_columns(answers: Any, targets: Sequence[str], kind: Kind) -> Any:
-    """What `predict` gave, as a frame whose columns are named after the targets."""
+def answer_columns(answers: Any, schema: Schema, kind: Kind) -> list[tuple[Any, Any]]:
+    """What `predict` gave, as columns that are named after the targets, with classes as they were typed."""
+    answers = answers.to_pandas() if hasattr(answers, "to_pandas") else answers
     if isinstance(answers, pd.DataFrame):
-        return answers.reset_index(drop=True)
+        return list(answers.items())
     answers = answers.toarray() if sparse.issparse(answers) else answers
-    if hasattr(answers, "to_pandas"):
-        return answers.to_pandas()
     if isinstance(answers[0], set | frozenset):
         answers = np.array([";".join(sorted(map(str, labels))) for labels in answers], dtype=object)
-    targets = targets if kind.supervised else ()  # such answers are not in the labels' own coding
-    values = np.asarray(answers)
-    values = values.reshape(len(values), -1)
+    targets = schema.targets if kind.supervised else []  # such answers are not in the labels' own coding
+    values = np.asarray(answers).reshape(len(answers), -1)
     width, stem = values.shape[1], targets[0] if len(targets) == 1 else "prediction"
-    if width == len(targets):
-        return pd.DataFrame(values, columns=list(targets))
-    if width == 1:
-        return pd.DataFrame(values, columns=[stem])
+    if width == 1 and schema.spellings:
+        codes, distinct = pd.factorize(values[:, 0])
+        return [
+            (stem, np.array([schema.spellings.get(each, each) for each in distinct.tolist()], object)[codes])
+        ]
     # Several answers for one target follow the parameter that lists as many values, if there is one.
     lists = [
         value for value in vars(kind).values() if isinstance(value, list | tuple) and len(value) == width
     ]
-    return pd.DataFrame(values, columns=[f"{stem}_{each}" for each in [*lists, range(1, width + 1)][0]])
+    names = (
+        targets
+        if width == len(targets)
+        else [stem]
+        if width == 1
+        else [f"{stem}_{each}" for each in [*lists, range(1, width + 1)][0]]
+    )
+    return list(zip(names, values.T, strict=True))
 
 
-def to_csv(frame: Any, header: bool, verbatim: bool = False) -> str:
+def to_csv(columns: Sequence[tuple[Any, Any]], header: bool, verbatim: bool = False) -> str:
     """Unless `verbatim`, text that a spreadsheet would run gets an apostrophe before it."""
-    if not verbatim:
-        guarded = [_guard_column(column) for _, column in frame.items()]
-        frame = pd.concat(guarded, axis=1).set_axis([_guard(name) for name in frame], axis=1)
-    # The writer quotes a cell only for the characters of its own line ending, and a bare \r ends a line too.
-    pieces = frame.to_csv(index=False, header=header, lineterminator="\r\n").split('"')
-    pieces[::2] = [outside_quotes.replace("\r\n", "\n") for outside_quotes in pieces[::2]]
-    return '"'.join(pieces)
 
+    def cell(value: Any) -> str:
+        text = "" if value is None or value != value else str(value)
+        text = f"'{text}" if isinstance(value, str) and not verbatim and _FORMULA.match(text) else text
+        is_plain = not re.search(r'[",\r\n]', text) and (text or len(columns) > 1)  # a blank line is no row
+        return text if is_plain else '"' + text.replace('"', '""') + '"'
 
-def _guard_column(column: Any) -> Any:
-    return column if pd.api.types.is_numeric_dtype(column) else column.astype(object).map(_guard)
+    def cells(values: Any) -> Any:
+        if values.dtype.kind == "f" and not np.isnan(values).any():
+            return strings(values.astype(str) if values.dtype != float else list(map(repr, values.tolist())))
+        codes, distinct = pd.factorize(values, use_na_sentinel=False)
+        return strings(list(map(cell, distinct))).take(codes)
 
-
-def _guard(cell: Any) -> Any:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+    rows = compute.binary_join_element_wise(
+        *(cells(np.asarray(values)) for _, values in columns), pa.scalar(",", pa.large_string())
+    )
+    heading = [",".join(cell(name) for name, _ in columns)] if header else []
+    return "\n".join([*heading, *rows.to_numpy(zero_copy_only=False), ""])

@@ -38,6 +38,9 @@ class Codec:
     allows_empty_targets: ClassVar[bool] = False
     """True if an empty target cell in a file can mean something, so that `read_targets` is given it."""
 
+    takes_label_lists: ClassVar[bool] = False
+    """True if one target cell may list several labels, so that --label-separator applies."""
+
     def learn_encoding(self, y: Any, weight: Array | None) -> State:
         """Check the user's targets and note what `encode` and `decode` need."""
         return {}
@@ -82,6 +85,14 @@ class Codec:
     def read_targets(self, columns: Any) -> Any:
         """Turn a file's target columns, a pandas frame of text as typed, into what `fit` takes."""
         return columns.astype(float).squeeze(axis="columns").to_numpy()
+
+    def read_cells(self, columns: Any, style: dict[str, str]) -> Any:
+        """`read_targets`, for targets that can be written in several ways.
+
+        Note in `style` what the training file settles, and later files come with it. Its "label_separator"
+        may also come from the user or the file's format.
+        """
+        return self.read_targets(columns)
 
     def training_rows(self, y: Any) -> Array | None:
         """A mask of the rows of a file that may be trained on, if its targets rule some out."""

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
+from collections.abc import Callable
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -10,6 +12,29 @@ import numpy as np
 from scipy import sparse
 
 from ._types import Array
+
+
+class Views:
+    """The rows of a prepared table, as a matrix for each set of things that a learner takes.
+
+    Each is made when first needed. To anything but a leaf, this is the plain one: all numbers, on one scale.
+    """
+
+    def __init__(self, n_rows: int, view: Callable[[frozenset[str]], Any]) -> None:
+        self._n_rows, self.view = n_rows, functools.cache(view)
+
+    @property
+    def plain(self) -> Any:
+        return self.view(frozenset())
+
+    def __len__(self) -> int:
+        return self._n_rows
+
+    def __getitem__(self, key: Any) -> Any:
+        return self.plain[key]
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.plain, name)
 
 
 class Features:
@@ -52,13 +77,30 @@ class Features:
     def matrix(self) -> Any:
         """The view's contents, in the same type of container as the source."""
         if self._matrix is None:
-            X = self.source if self.rows is None else take_rows(self.source, self.rows)
+            X = self.source.plain if isinstance(self.source, Views) else self.source
+            X = X if self.rows is None else take_rows(X, self.rows)
             self._matrix = _append_columns(X, self.columns) if self.columns else X
         return self._matrix
 
 
+def seen_by(features: Features, takes: frozenset[str]) -> Features:
+    """The features for a learner that takes these things as they are, if they come from a prepared table."""
+    if not isinstance(features.source, Views):
+        return features
+    return Features(features.source.view(takes), features.rows, features.columns, features.groups)
+
+
+def copied_out(features: Features) -> Features:
+    """The same features, with their rows and added columns as one source."""
+    if isinstance(features.source, Views):
+        return Features(
+            Views(features.n_rows, lambda takes: seen_by(features, takes).matrix()), groups=features.groups
+        )
+    return Features(features.matrix(), groups=features.groups)
+
+
 def count_rows(X: Any) -> int:
-    return int(X.shape[0]) if hasattr(X, "shape") else len(X)
+    return len(X) if isinstance(X, Views) or not hasattr(X, "shape") else int(X.shape[0])
 
 
 def take_rows(X: Any, rows: Array) -> Any:
@@ -67,7 +109,9 @@ def take_rows(X: Any, rows: Array) -> Any:
         return X[rows]
     if isinstance(X, list | tuple):
         return [X[row] for row in rows]
-    return nw.from_native(X, eager_only=True, allow_series=True)[rows].to_native()
+    return nw.to_native(
+        nw.from_native(X, eager_only=True, allow_series=True, pass_through=True)[rows], pass_through=True
+    )
 
 
 def _append_columns(X: Any, blocks: tuple[Any, ...]) -> Any:

@@ -44,6 +44,10 @@ class Learner(Stateful):
         """
         return {}
 
+    def takes(self, estimator: Any) -> tuple[str, ...]:
+        """What a prepared table may leave as it is: "gaps", "any_scale", and "categories" in a frame."""
+        return ()
+
     def min_rows(self, estimator: Any) -> int:
         """The fewest rows on which the estimator works. A smaller leaf becomes a constant."""
         counts = (v for k, v in estimator.get_params().items() if k.rpartition("__")[2] == "n_neighbors")

@@ -13,7 +13,7 @@ from .._engine.fitted import Fitted, Node
 from .._engine.fitting import fit_stack
 from .._engine.leaves import LeafFitter
 from .._model.reduction import Reduction
-from .._model.saving import load, save
+from .._model.storage.models import load, save
 from .._plan.steps import LearnerStep, StageStep, Step
 from ..plugin import Array, Features, Problem, Want
 from ._data import Sample, with_their_groups

@@ -2,7 +2,14 @@
 
 from typing import Any
 
+import numpy as np
+
 from ..._plan.resolve import resolve
+from ..._tables.preparation import Preparation
+from ..._tables.scaling import Scaling
+from ..._tables.schema import Schema
+from ..._tables.text import Vocabulary
+from ...plugin import State
 from .steps import flatten_plan
 
 
@@ -14,7 +21,48 @@ def migrate(manifest: dict[str, Any], state: dict[str, Any]) -> tuple[list[dict[
     for step in plan.learners:
         step.is_linear = _counted_as_linear(step.estimator)
     tree = tree | {"state_versions": [1] * len(tree["steps"])}
-    return flatten_plan(plan), state | {"tree": tree, "encoding_version": 1, "learners_by_class": {}}
+    state = state | {"tree": tree, "encoding_version": 1, "learners_by_class": {}, "preparation": None}
+    if "preparation" in state["extras"]:
+        preparation = _preparation(**state["extras"])
+        names = np.array(preparation.schema.features, dtype=object)
+        state["inputs"] = {"feature_names_in_": names, "n_features_in_": len(names)}
+        state |= {"preparation": preparation.to_state(), "parameters": parameters | {"prepare": True}}
+    return flatten_plan(plan), state
+
+
+def _preparation(
+    preparation: State, targets: list[str], metadata_columns: dict[str, str], spellings: Any = ()
+) -> Preparation:
+    """It had one view, no clipping, no marks for gaps and no calendar, and its texts had only words."""
+    stored, fill = preparation["schema"], preparation["fill"]
+    fields = {key: value.tolist() for key, value in stored.items() if isinstance(value, np.ndarray)}
+    fields |= {
+        key: dict(zip(value["columns"].tolist(), value["values"].tolist(), strict=True))
+        for key, value in stored.items()
+        if isinstance(value, dict)
+    }
+    schema = Schema(
+        **fields,
+        is_sparse=stored["is_sparse"],
+        targets=targets,
+        roles=metadata_columns,
+        spellings=dict(spellings),
+        is_format_1=True,
+    )
+    far = np.full(len(fill), np.inf)
+    return Preparation(
+        schema,
+        Scaling(fill, preparation["centre"], preparation["factor"], -far, far, np.zeros(0, np.intp)),
+        {
+            name: levels.tolist()
+            for name, levels in zip(schema.categories, preparation["levels"], strict=True)
+        },
+        {
+            name: [Vocabulary("words", **each)]
+            for name, each in zip(schema.texts, preparation["vocabularies"], strict=True)
+        },
+        is_sparse=preparation["is_sparse"],
+    )
 
 
 def _counted_as_linear(estimator: Any) -> bool:

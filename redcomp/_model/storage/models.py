@@ -1,7 +1,7 @@
-"""A fitted `Reduction` as a manifest, steps and a state, and back."""
+"""`save` and `load`: a fitted `Reduction` as a manifest, steps and a state, and back."""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -10,6 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..._plan.plan import Plan
 from ..._plan.resolve import resolve
+from ..._tables.preparation import Preparation
 from ..reduction import Reduction
 from ..stack import FittedStack
 from .archive import read_manifest, read_member, write_archive
@@ -22,10 +23,8 @@ from .tree import flatten, objects_in, rebuild, upgraded
 _INPUT_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
 
 
-def write_model(
-    model: Any, path: str | os.PathLike[str], extras: Mapping[str, Any], manifest: Mapping[str, Any]
-) -> None:
-    """`extras` is plain data to keep beside the model, and `manifest` is added to the file's."""
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted `Reduction`, or a `Pipeline` that ends in one. The file appears whole or not at all."""
     front = model.steps[:-1] if isinstance(model, Pipeline) else None
     reduction = model[-1] if isinstance(model, Pipeline) else model
     if not isinstance(reduction, Reduction):
@@ -43,7 +42,7 @@ def write_model(
         "encoding_version": stack.plan.kind.state_version,
         "tree": tree,
         "front": None if front is None else {"steps": front, "name": model.steps[-1][0]},
-        "extras": dict(extras),
+        "preparation": stack.preparation and stack.preparation.to_state(),
     }
     settings = [*(learners or {}).values(), *(params or {}).values(), *(step for _, step in front or ())]
     described = {
@@ -54,10 +53,20 @@ def write_model(
         "columns": _listed(getattr(model, "feature_names_in_", None)),
         "classes": _listed(fitted.get("classes_")),
     }
-    write_archive(path, described | dict(manifest), steps=flatten_plan(stack.plan), state=state)
+    if stack.preparation and not front:
+        schema = stack.preparation.schema
+        asked = {
+            role: name for role, name in schema.roles.items() if role in stack.plan.kind.predict_metadata
+        }
+        described |= {"columns": schema.features, "targets": schema.targets, "metadata_columns": asked}
+    write_archive(path, described, steps=flatten_plan(stack.plan), state=state)
 
 
-def read_model(path: str | os.PathLike[str], trusted: Iterable[Any] = ()) -> tuple[Any, dict[str, Any]]:
+def load(path: str | os.PathLike[str], trusted: Iterable[Any] = ()) -> Any:
+    """Read a model file. `trusted` names the types, beyond scikit-learn's, that it may hold.
+
+    A model from the command line is a `Reduction` with `prepare=True`.
+    """
     manifest = read_manifest(path)
     check_plugins(manifest, path)
     check_libraries(manifest, path)
@@ -70,9 +79,12 @@ def read_model(path: str | os.PathLike[str], trusted: Iterable[Any] = ()) -> tup
         for name, described in state["learners_by_class"].items():
             model.learners = {**(model.learners or {}), name: rebuild_learner(described)}
         encoding = upgraded(plan.kind, state["encoding"], state["encoding_version"], plan.top.kind_plugin)
-        model._adopt(FittedStack(plan, rebuild(state["tree"], plan), encoding), **state["inputs"])
+        preparation = state["preparation"] and Preparation.from_state(state["preparation"])
+        model._adopt(
+            FittedStack(plan, rebuild(state["tree"], plan), encoding, preparation), **state["inputs"]
+        )
         front = state["front"]
-        return Pipeline([*front["steps"], (front["name"], model)]) if front else model, state["extras"]
+        return Pipeline([*front["steps"], (front["name"], model)]) if front else model
 
 
 def read_plan(path: str | os.PathLike[str], manifest: dict[str, Any]) -> Plan:

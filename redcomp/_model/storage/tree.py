@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ..._engine.blocks import ConstantBlock, EstimatorBlock, FittedEstimator
+from ..._engine.blocks import ConstantBlock, EstimatorBlock, FittedEstimator, ViewBlock
 from ..._engine.fitted import Fitted, Leaf, Node
 from ..._plan.plan import Plan
 from ..._plan.steps import LearnerStep, StageStep, Step
@@ -105,6 +105,8 @@ def _parents_first(model: Fitted) -> Iterator[Fitted]:
 
 
 def _flatten_block(block: Block) -> dict[str, Any]:
+    if isinstance(block, ViewBlock):
+        return _flatten_block(block.inner) | {"view": sorted(block.takes)}
     if isinstance(block, ConstantBlock):
         members = [{name: getattr(member, name) for name in _ANSWERS} for member in block.members]
         return {"form": "constants", "members": members}
@@ -115,6 +117,8 @@ def _flatten_block(block: Block) -> dict[str, Any]:
 
 
 def _rebuild_block(stored: dict[str, Any], step: Step, version: int) -> Block:
+    if stored.get("view"):
+        return ViewBlock(_rebuild_block(stored | {"view": None}, step, version), frozenset(stored["view"]))
     if stored["form"] == "constants":
         constants = ConstantBlock()
         constants.members = [Prediction(**member) for member in stored["members"]]

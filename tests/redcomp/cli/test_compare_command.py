@@ -5,7 +5,7 @@ from run_command import report, run
 from sklearn.datasets import load_iris
 
 from redcomp._selection import contest
-from redcomp._tables import Preparation
+from redcomp._tables.scaling import Scaling
 
 PATTERN = "multiclass -> {ovr, ovo} -> ridge"
 
@@ -26,8 +26,8 @@ def test_a_loss_is_shown_as_evaluate_shows_it(iris):
 
 
 def test_the_table_marks_roles_and_columns_are_prepared_once_a_fold(iris, monkeypatch):
-    fits, fit = [], Preparation.fit
-    monkeypatch.setattr(Preparation, "fit", lambda columns: fits.append(1) or fit(columns))
+    fits, fit = [], Scaling.fit
+    monkeypatch.setattr(Scaling, "fit", lambda columns: fits.append(1) or fit(columns))
     monkeypatch.setenv("COLUMNS", "100")
     status, out, err = run("compare", PATTERN, *iris)
     assert (status, len(fits)) == (0, 3)

@@ -100,7 +100,7 @@ def test_one_file_is_never_read_in_two_date_orders(monkeypatch):
     monkeypatch.setattr(answers, "_MOST_ROWS", 2)
     fit("13/01/2024", "13/12/2024")
     assert "give --dates" in predict("01/12/2024", "01/12/2024", "01/13/2024").err
-    assert predict("17Jan2024", "Tue, 17 Dec 2024").out.split() == ["y", "low", "high"]
+    assert predict("13Jan2024", "Fri, 13 Dec 2024").out.split() == ["y", "low", "high"]
 
 
 def test_points_that_may_separate_thousands_and_lost_units():

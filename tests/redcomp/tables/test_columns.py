@@ -1,19 +1,26 @@
 from datetime import datetime
 
 import numpy as np
-import pandas as pd
+import pyarrow as pa
 import pytest
 
 from redcomp import parse
-from redcomp._tables import Roles, Style, read_dataset
+from redcomp._model.inputs import Rows
+from redcomp._tables.cells import strings
 from redcomp._tables.columns import read_columns
+from redcomp._tables.dataset import Roles, read_dataset
+from redcomp._tables.style import Style
 from redcomp._tables.table import Table
 
 
 def table(style=None, declared=(), **columns):
-    text = pd.DataFrame(columns, dtype=object)
-    text.index += 2
-    return Table("d.csv", list(columns), text, dict.fromkeys(declared, True), style=style or Style())
+    typed = {
+        name: pa.array(map(float, cells)) if name in declared else strings(cells)
+        for name, cells in columns.items()
+    }
+    return Table(
+        "d.csv", list(columns), typed, 2 + np.arange(len(columns[min(columns)])), style=style or Style()
+    )
 
 
 def read(kind="multiclass", roles=None, **columns):
@@ -132,7 +139,7 @@ def test_costs_and_weights_are_numbers_but_classes_stay_as_typed():
 def test_labels_in_one_cell(mark):
     data = read("multilabel", x=["1", "2", "3"], y=[f"red{mark}dark blue", "", "007"])
     assert data.y == [{"red", "dark blue"}, set(), {"007"}]
-    assert data.take(np.array([2])).y == [{"007"}]
+    assert Rows(*data[:4]).take(np.array([2])).y == [{"007"}]
 
 
 def test_ids_and_text_are_found_and_ids_may_be_absent_later():
@@ -146,7 +153,7 @@ def test_ids_and_text_are_found_and_ids_may_be_absent_later():
     with pytest.warns(UserWarning, match="set aside|free text") as notes:
         schema = read(**features, **ids).columns.schema
     assert (schema.numbers, schema.texts, schema.ids, len(notes)) == (["x", "year"], ["review"], list(ids), 4)
-    assert read_columns(table(**features), schema).texts[0].tolist() == features["review"]
+    assert read_columns(table(**features), schema).texts[0].map().tolist() == features["review"]
 
 
 def test_roles_name_ids_and_text():

@@ -8,12 +8,13 @@ import zipfile
 from pathlib import Path
 
 import openpyxl
-import pandas as pd
 import pyarrow as pa
 import pytest
 from pyarrow import parquet
 
-from redcomp._tables import Style, read_chunks, read_table
+from redcomp._tables.reading import read_chunks, read_table
+from redcomp._tables.style import Style
+from redcomp._tables.table import Request
 
 NAMES = ["size", "day", "class"]
 TYPED = [[1.234, datetime.date(2024, 2, 1), "007"], [3.0, None, "NA"], [1e-7, None, "é"]]
@@ -22,6 +23,10 @@ CSV = "".join(",".join(row) + "\n" for row in [NAMES, *CELLS])
 RECORDS = [dict(zip(NAMES, row, strict=True)) for row in TYPED]
 JSONL = "".join(json.dumps(record, default=str) + "\n" for record in RECORDS)
 ARFF = "@relation 'r: -C {}'\n" + "".join(f"@attribute {n} {{{{0,1}}}}\n" for n in "abc") + "@data\n0,1,0\n"
+
+
+def cells(table):
+    return [list(row) for row in zip(*(table.text(name).to_pylist() for name in table.names), strict=True)]
 
 
 def zipped(*contents):
@@ -67,31 +72,32 @@ def save(tmp_path):
 @pytest.mark.parametrize("form", FORMS)
 def test_every_format_gives_the_same_cells_from_a_file_or_a_pipe(save, monkeypatch, form, pack):
     table = read_table(save(pack(FORMS[form])))
-    assert (table.names, table.text.to_numpy().tolist()) == (NAMES, CELLS)
-    assert table.declared == ({} if form == "csv" else {"size": True})
+    assert (table.names, cells(table)) == (NAMES, CELLS)
+    assert table.column("size").type == (pa.large_string() if form == "csv" else pa.float64())
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(io.BytesIO(pack(FORMS[form]))))
-    chunks = [chunk.text for chunk in read_chunks(Path("-"), rows=2)]
+    chunks = list(read_chunks(Path("-"), Style(), Request(rows=2)))
     assert list(map(len, chunks)) == ([3] if form == "xlsx" else [2, 1])
-    pd.testing.assert_frame_equal(pd.concat(chunks), table.text)
+    assert [row for chunk in chunks for row in cells(chunk)] == CELLS
+    assert [line for chunk in chunks for line in chunk.lines] == list(table.lines)
 
 
 def test_a_chunk_is_given_before_the_rest_is_read(monkeypatch):
-    pipe = io.BytesIO(("x,y\n" + "1,éé\n" * 500_000).encode())
+    pipe = io.BytesIO(("x,y\n" + "1,éé\n" * 900_000).encode())
     monkeypatch.setattr("sys.stdin", io.TextIOWrapper(pipe))
-    chunks = read_chunks(Path("-"), rows=10)
-    assert next(chunks).text["y"].tolist() == ["éé"] * 10
+    chunks = read_chunks(Path("-"), Style(), Request(rows=10))
+    assert next(chunks).text("y").to_pylist() == ["éé"] * 10
     assert pipe.tell() < len(pipe.getvalue()) / 2
 
 
 @pytest.mark.parametrize("expected", [[], ["Class"], ["cl*"], ["size,class"]])
 @pytest.mark.parametrize("above", ["Plants\n\n", "class\n", "Plants,,\n,,\n", "Saved on,2024-01-01\n"])
 def test_the_header_is_found_below_a_title(save, above, expected):
-    table = read_table(save(above + CSV), expected=expected)
-    assert (table.names, table.text.to_numpy().tolist()) == (NAMES, CELLS)
+    table = read_table(save(above + CSV), request=Request(expected))
+    assert (table.names, cells(table)) == (NAMES, CELLS)
 
 
 def test_a_class_is_not_taken_for_the_header(save):
-    assert read_table(save("x,y\n1,ham\n2,spam\n3,ham\n"), expected=["spam"]).names == ["x", "y"]
+    assert read_table(save("x,y\n1,ham\n2,spam\n3,ham\n"), request=Request(["spam"])).names == ["x", "y"]
 
 
 def test_one_line_says_how_the_file_was_read(save, capsys):
@@ -104,24 +110,25 @@ def test_one_line_says_how_the_file_was_read(save, capsys):
 def test_options_override_what_is_detected(save):
     path = save("x:y\n1,5:Łódź\n".encode("cp1250"), "d.arff")
     table = read_table(path, Style("CSV", "cp1250", ":"))
-    assert table.text.to_numpy().tolist() == [["1,5", "Łódź"]]
+    assert cells(table) == [["1,5", "Łódź"]]
 
 
 def test_the_sheet_is_the_one_asked_for_or_the_one_with_the_target(save):
     path = save(workbook(notes=[["about"], ["plants"]], data=[NAMES, *TYPED]))
-    assert read_table(path, expected=["class"]).names == NAMES
-    assert read_table(path, Style(sheet="Notes"), ["class"]).names == ["about"]
+    assert read_table(path, request=Request(["class"])).names == NAMES
+    assert read_table(path, Style(sheet="Notes"), Request(["class"])).names == ["about"]
 
 
 def test_lists_and_objects_in_json(save):
     table = read_table(save('{"tags": ["red", "blue"], "a": {"b": true}}\n\n{"tags": []}\n'))
-    assert table.text.to_dict("index") == {1: {"tags": "red;blue", "a.b": "true"}, 3: {"tags": "", "a.b": ""}}
+    assert (table.names, list(table.lines)) == (["tags", "a.b"], [1, 3])
+    assert cells(table) == [["red;blue", "true"], ["", ""]]
 
 
 def test_arff_dates(save):
     header = "@relation r\n@attribute a date\n@attribute b date \"dd/MM/yyyy 'at' HH:mm\"\n@data\n"
     table = read_table(save(header + "2024-02-01T00:00:00,'01/02/2024 at 09:30'\n?,?\n"))
-    assert table.text.to_numpy().tolist() == [["2024-02-01", "2024-02-01 09:30:00"], ["", ""]]
+    assert cells(table) == [["2024-02-01", "2024-02-01 09:30:00"], ["", ""]]
 
 
 def test_mulan_xml_beats_meka_option(save):

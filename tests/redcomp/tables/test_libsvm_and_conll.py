@@ -4,7 +4,9 @@ from run_command import report
 from sklearn.datasets import dump_svmlight_file, load_iris
 
 from redcomp import parse
-from redcomp._tables import Preparation, Roles, read_dataset, read_table
+from redcomp._tables.dataset import Roles, read_dataset
+from redcomp._tables.preparation import Preparation
+from redcomp._tables.reading import read_table
 
 MULTICLASS = parse("ovr").kind
 CONLL = "-DOCSTART- X O\n\nThe DT B\n# SYM I\n\n\nDogs NNS B\n"
@@ -33,7 +35,7 @@ def test_libsvm_gives_what_was_dumped(tmp_path, name, zero_based):
     dump_svmlight_file(X, y, str(tmp_path / name), zero_based=zero_based, comment="iris", query_id=y + 1)
     data = read_dataset(read_table(tmp_path / name), Roles(), MULTICLASS)
     np.testing.assert_allclose(data.columns.numbers, X)
-    assert data.y.tolist() == y.astype(str).tolist()
+    assert data.y.tolist() == y.tolist()
     assert report("evaluate", "ovo", tmp_path / name)["metrics"]["accuracy"] > 0.9
 
 
@@ -41,13 +43,15 @@ def test_a_libsvm_test_file_may_be_wider_or_narrower(read):
     train = read("a.libsvm", "+1 1:2 5:3 # note\n-1 7:1\n")
     test = read("b.libsvm", "-1 5:4 9:1\r\n+1\r\n", like=train)
     assert test.columns.numbers.tolist() == [[0, 4, 0], [0, 0, 0]]
-    assert test.y.tolist() == ["-1", "+1"]
+    assert test.y.tolist() == [-1, 1]
+    assert train.columns.schema.spellings == {-1: "-1", 1: "+1"}
 
 
 def test_libsvm_label_lists_and_queries(tmp_path):
     (tmp_path / "a.svm").write_text("1,3 qid:7 1:1\n qid:7 2:1\n2, 4 qid:b 1:1\n")
-    cells = read_table(tmp_path / "a.svm").text
-    assert cells.to_numpy().tolist() == [["1,3", "7"], ["", "7"], ["2, 4", "b"]]
+    table = read_table(tmp_path / "a.svm")
+    assert table.text("label").to_pylist() == ["1,3", "", "2, 4"]
+    assert table.text("qid").to_pylist() == ["7", "7", "b"]
 
 
 @pytest.mark.parametrize("line", ["1 3:1 2:1", "1 3:x", "1 3", "1 3:inf"])
@@ -58,13 +62,19 @@ def test_a_bad_libsvm_line_is_named(read, line):
 
 def test_conll_windows_stop_at_the_sentence(read):
     data = read("a.conll", CONLL)
-    features = dict(zip(data.columns.schema.categories, data.columns.categories.T.tolist(), strict=True))
+    features = dict(
+        zip(
+            data.columns.schema.categories,
+            (cells.map().tolist() for cells in data.columns.categories),
+            strict=True,
+        )
+    )
     assert data.y.tolist() == ["B", "I", "B"]
     assert features["word(+1)"] == ["#", "", ""]
     assert features["column_2(-1,+0)"] == [" DT", "DT SYM", " NNS"]
     assert features["word.shape"] == ["Xx", "#", "Xx"]
     assert not any(name.startswith("column_3") for name in features)
-    assert Preparation.fit(data.columns).transform(data.columns).format == "csr"
+    assert Preparation.fit(data.columns, None, None, for_dense=False)[1].plain.format == "csr"
 
 
 @pytest.mark.parametrize(

@@ -5,7 +5,8 @@ import pytest
 from scipy import sparse
 
 from redcomp import parse
-from redcomp._tables import Roles, read_dataset, read_table
+from redcomp._tables.dataset import Roles, read_dataset
+from redcomp._tables.reading import read_table
 
 CSV = "size,town,class\n1.5,Málaga,None\n,NA,NA\n3,none,007\n4,,1.0\n"
 HEADER = """% it's a comment
@@ -52,7 +53,7 @@ def test_csv_as_people_save_it(read, content):
     assert data.y.tolist() == ["None", "NA", "007", "1.0"]
     assert data.columns.schema.numbers == ["size"]
     np.testing.assert_array_equal(data.columns.numbers.ravel(), [1.5, np.nan, 3, 4])
-    assert data.columns.categories.ravel().tolist() == ["Málaga", "NA", "none", ""]
+    assert data.columns.categories[0].map().tolist() == ["Málaga", "NA", "none", ""]
 
 
 @pytest.mark.parametrize(
@@ -67,7 +68,7 @@ def test_dense_and_sparse_arff_agree(read, rows, is_sparse):
     numbers = data.columns.numbers
     assert sparse.issparse(numbers) == is_sparse
     np.testing.assert_array_equal(numbers.toarray() if is_sparse else numbers, [[2, 1], [np.nan, 0], [0, 0]])
-    assert data.columns.categories.ravel().tolist() == ["pale, 5% blue", "", "red"]
+    assert data.columns.categories[0].map().tolist() == ["pale, 5% blue", "", "red"]
     assert data.y.to_numpy().tolist() == [[0, 0], [0, 0], [1, 0]]
 
 
@@ -124,7 +125,7 @@ def test_faulty_costs_and_weights_give_column_and_row(read, cell, pipeline, role
 
 def test_categorical_settles_a_mixed_column(read):
     data = read("x,y\n1,a\n2,b\nmore,a\n", target=["y"], categorical=["x"])
-    assert data.columns.categories.ravel().tolist() == ["1", "2", "more"]
+    assert data.columns.categories[0].map().tolist() == ["1", "2", "more"]
 
 
 def test_a_second_file_is_matched_by_name(read):

@@ -1,0 +1,67 @@
+"""`prepare=True`: a user's frame as typed columns."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from .._tables.columns import Columns, read_columns
+from .._tables.dataset import Roles, choose_features, read_metadata
+from .._tables.frames import table_from_frame
+from .._tables.preparation import Preparation
+from .._tables.table import Request, matching
+from ..plugin import Kind
+
+_OPTIONS = {"categorical": "categorical", "text": "text", "id": "ids", "drop": "drop"}
+
+
+def training_columns(
+    X: Any, kind: Kind, prepare: Any, metadata: Mapping[str, Any]
+) -> tuple[Columns, dict[str, Any]]:
+    """The columns, with their types settled on these rows, and the metadata with any that the frame holds."""
+    if isinstance(X, Columns):
+        return X, dict(metadata)
+    if prepare is not True and not (isinstance(prepare, Mapping) and prepare.keys() <= _OPTIONS.keys()):
+        raise ValueError(
+            f"prepare takes True, False, or a dict of columns under {', '.join(_OPTIONS)}; not {prepare!r}"
+        )
+    given = {} if prepare is True else prepare
+    named = {
+        _OPTIONS[key]: [names] if isinstance(names, str) else list(map(str, names))
+        for key, names in given.items()
+    }
+    table = table_from_frame(X, Request(dropped=named.get("drop", ())), {})
+    for key in {"drop", "ids"} & named.keys():  # it is no fault if these are gone already
+        named[key] = sorted(matching(table.names, named[key]))
+    roles = {role: getattr(kind, parameter) for role, parameter in kind.column_parameters.items()}
+    roles = {
+        role: _name_of(table.names, at) if isinstance(at, int) else table.find(at)
+        for role, at in roles.items()
+        if at is not None
+    }
+    schema = replace(choose_features(table, Roles(**named), [], roles.values()), roles=roles)  # type: ignore[arg-type]
+    return read_columns(table, schema), {**metadata, **read_metadata(table, kind, roles)}
+
+
+def later_columns(
+    X: Any, kind: Kind, preparation: Preparation, metadata: Mapping[str, Any], needed: tuple[str, ...]
+) -> tuple[Columns, dict[str, Any]]:
+    """The same, for a fitted model. Of the `needed` metadata, what is not given comes from its column."""
+    if isinstance(X, Columns):
+        return X, dict(metadata)
+    schema, in_pipeline = (
+        preparation.schema,
+        {role for role, name in kind.column_parameters.items() if getattr(kind, name) is not None},
+    )
+    roles = {
+        role: name
+        for role, name in schema.roles.items()
+        if role in needed and (metadata.get(role) is None or role in in_pipeline)
+    }
+    table = table_from_frame(X, Request(schema.features, list(roles.values()), None), preparation.levels)
+    return read_columns(table, schema), {**metadata, **read_metadata(table, kind, roles)}
+
+
+def _name_of(names: list[str], position: int) -> str:
+    if not -len(names) <= position < len(names):
+        raise ValueError(f"the frame has columns 0 to {len(names) - 1}, so none at {position}")
+    return names[position]
