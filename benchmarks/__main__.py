@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from . import libraries, limits, machine, many_labels, predict, scale, speed
+from . import commands, libraries, limits, machine, many_labels, scale, speed
 from .data import Source
 from .report import Row, Section, Unavailable, replace_section, table
 
@@ -30,7 +30,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         many_labels.section("many-labels", source),
         libraries.accuracy_section("accuracy", source),
         scale.section("scale", source),
-        predict.section("predict", source),
+        commands.tables_section("tables", source),
+        commands.section("predict", source),
         limits.section("limits"),
     ]
     chosen = [(section, labels) for section in sections if (labels := _choose(section, options.only))]

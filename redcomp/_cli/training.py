@@ -53,6 +53,8 @@ class Training:
 
     def read(self, kind: "Kind", test: Path | None = None) -> "tuple[Rows, Rows | None]":
         """The rows of DATA, and those of the test file if there is one."""
+        import pyarrow
+
         from .._model.inputs import Rows
         from .._tables.dataset import Roles, read_dataset
         from .._tables.reading import read_table
@@ -92,6 +94,7 @@ class Training:
         train = read_dataset(
             read_table(self.data, style, request), roles, kind, targets_come_later=test is not None
         )
+        pyarrow.default_memory_pool().release_unused()  # Arrow would keep the file's room for itself
         if test is None:
             return Rows(*train[:4]), None
         schema = train.columns.schema

@@ -14,7 +14,7 @@ import numpy as np
 from scipy import sparse
 
 from ..plugin import Array, Block, Features, Kind, Prediction, Want
-from ..plugin._features import Views, seen_by
+from ..plugin._features import NOT_WRITTEN_TO, Views, seen_by
 
 MOST_DENSE_CELLS = 2**25
 
@@ -82,8 +82,8 @@ def _read_only(X: Any) -> Any:
     elif sparse.issparse(X) and X.format == "csr":
         X = copy.copy(X)
         X.data, X.indices, X.indptr = map(_read_only, (X.data, X.indices, X.indptr))
-    elif hasattr(X, "iloc") or sparse.issparse(X):  # scikit-learn unlocks a frame's read-only arrays
-        X = X.copy()
+    elif sparse.issparse(X) or (hasattr(X, "iloc") and NOT_WRITTEN_TO not in X.attrs):
+        X = X.copy()  # scikit-learn unlocks a frame's read-only arrays
     return X
 
 

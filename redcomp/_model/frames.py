@@ -7,7 +7,7 @@ from typing import Any
 from .._tables.columns import Columns, read_columns
 from .._tables.dataset import Roles, choose_features, read_metadata
 from .._tables.frames import table_from_frame
-from .._tables.preparation import Preparation
+from .._tables.preparation.whole import Preparation
 from .._tables.table import Request, matching
 from ..plugin import Kind
 
@@ -48,16 +48,15 @@ def later_columns(
     """The same, for a fitted model. Of the `needed` metadata, what is not given comes from its column."""
     if isinstance(X, Columns):
         return X, dict(metadata)
-    schema, in_pipeline = (
-        preparation.schema,
-        {role for role, name in kind.column_parameters.items() if getattr(kind, name) is not None},
-    )
+    schema = preparation.schema
+    in_pipeline = {role for role, name in kind.column_parameters.items() if getattr(kind, name) is not None}
     roles = {
         role: name
         for role, name in schema.roles.items()
         if role in needed and (metadata.get(role) is None or role in in_pipeline)
     }
-    table = table_from_frame(X, Request(schema.features, list(roles.values()), None), preparation.levels)
+    levels = {each.name: each.levels for each in preparation.categories}
+    table = table_from_frame(X, Request(schema.features, list(roles.values()), None), levels)
     return read_columns(table, schema), {**metadata, **read_metadata(table, kind, roles)}
 
 

@@ -22,7 +22,7 @@ from .._plan.introspection import class_weight_tables
 from .._plan.plan import Plan
 from .._plan.steps import LearnerStep, Step
 from .._tables.columns import Columns
-from .._tables.preparation import Preparation
+from .._tables.preparation.whole import Preparation
 from ..plugin import Kind, Picture, Prediction, Problem, State, Want
 from ..plugin._features import count_rows
 from .inputs import Rows, check_metadata, check_total

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Any
 
-import clevercsv
 import numpy as np
 import pyarrow as pa
 from pyarrow import compute
@@ -177,6 +176,8 @@ def _find_delimiter(source: Source, lines: list[str], request: Request) -> str:
         and not matching([lines[0].strip()], request.expected)
     ):
         return " "
+    import clevercsv  # it is slow to import
+
     try:
         dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=list(_DELIMITERS))
     except clevercsv.Error as error:

@@ -1,6 +1,7 @@
 """A data frame or an Arrow table, as if it were a file."""
 
-from collections.abc import Mapping, Sequence
+import contextlib
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import narwhals.stable.v2 as nw
@@ -9,27 +10,25 @@ import pandas as pd
 import pyarrow as pa
 from pyarrow import types
 
+from ..plugin import Array
 from .cells import Coded, as_text, from_typed, from_values, is_numeric, strings, text_of
 from .table import Request, Table
 
 
-def table_from_arrow(source: str, arrow: Any, names: list[str] | None = None, first: int = 1) -> Table:
-    """`names` are those of all the columns, if `arrow` holds just some."""
-    while any(map(types.is_struct, arrow.schema.types)):
-        arrow = arrow.flatten()
-    own = list(map(as_text, arrow.column_names))
-    kinds = ("categories" if types.is_dictionary(each) else "strings" for each in arrow.schema.types)
-    columns = dict(zip(own, map(from_typed, arrow.columns), strict=True))
-    return Table(
-        source,
-        names or own,
-        columns,
-        np.arange(first, first + len(arrow)),
-        dict(zip(own, kinds, strict=True)),
-    )
+def table_from_arrow(source: str, parts: Iterable[Any], names: list[str] | None, lines: Array) -> Table:
+    """`parts` are Arrow tables of some columns each. `names` are all the columns', if some are in none."""
+    columns, declared, own = {}, {}, []
+    for part in parts:
+        while any(map(types.is_struct, part.schema.types)):
+            part = part.flatten()
+        for name, column in zip(map(as_text, part.column_names), part.columns, strict=True):
+            own.append(name)
+            columns[name] = from_typed(column)
+            declared[name] = "categories" if types.is_dictionary(column.type) else "strings"
+    return Table(source, names or own, columns, lines, declared)
 
 
-def table_from_frame(frame: Any, request: Request, levels: Mapping[str, Sequence[str]]) -> Table:
+def table_from_frame(frame: Any, request: Request, levels: Mapping[str, Iterable[str]]) -> Table:
     """`levels` holds each category column's known values, as they were typed."""
     if not nw.dependencies.is_into_dataframe(frame):
         raise TypeError(
@@ -39,14 +38,11 @@ def table_from_frame(frame: Any, request: Request, levels: Mapping[str, Sequence
     if isinstance(frame, pd.DataFrame):
         names = [as_text(str(name)) for name in frame]
         wanted = set(request.wanted(names))
-        positions = [position for position, name in enumerate(names) if name in wanted]
-        arrays = [_from_pandas(names[position], frame.iloc[:, position]) for position in positions]
-        arrow = pa.table(
-            arrays or [pa.nulls(len(frame))], [names[position] for position in positions] or [""]
-        )
+        pairs = zip(names, frame.items(), strict=True)
+        parts = [pa.table({name: _from_pandas(column)}) for name, (_, column) in pairs if name in wanted]
     else:
-        arrow = nw.from_native(frame, eager_only=True).to_arrow()
-    table = table_from_arrow("the frame", arrow, names, first=0)
+        parts = [nw.from_native(frame, eager_only=True).to_arrow()]
+    table = table_from_arrow("the frame", parts, names, np.arange(len(frame)))
     for name in (name for name in levels if table.has(name)):
         column = table.column(table.find(name))
         if is_numeric(column.type) or types.is_boolean(column.type):
@@ -54,26 +50,20 @@ def table_from_frame(frame: Any, request: Request, levels: Mapping[str, Sequence
     return table
 
 
-def _from_pandas(name: str, column: Any) -> Any:
+def _from_pandas(column: Any) -> Any:
     if isinstance(column.dtype, pd.CategoricalDtype):
-        values = text_of(from_typed(_from_pandas(name, pd.Series(column.cat.categories.to_numpy()))))
-        return pa.DictionaryArray.from_arrays(
-            column.cat.codes.to_numpy(), values, mask=column.isna().to_numpy()
-        )
-    try:
+        values = text_of(from_typed(_from_pandas(pd.Series(column.cat.categories.to_numpy()))))
+        codes = column.cat.codes.to_numpy()
+        return pa.DictionaryArray.from_arrays(codes, values, mask=codes < 0)
+    # Arrow has no type for a mixture, or for most objects.
+    with contextlib.suppress(pa.ArrowException, OverflowError, TypeError):
         array = pa.array(column, from_pandas=True)
         if not isinstance(array.type, pa.BaseExtensionType):
             return array
-    except (
-        pa.ArrowException,
-        OverflowError,
-        TypeError,
-    ):  # Arrow has no type for a mixture, or for most objects
-        pass
     return from_values(column.astype(object).where(column.notna(), None).tolist())
 
 
-def _as_typed(name: str, column: Any, levels: Sequence[str]) -> Any:
+def _as_typed(name: str, column: Any, levels: Iterable[str]) -> Any:
     """pandas reads 007 as 7 and TRUE as True, so a value that is not text takes its level's spelling."""
 
     def number(cell: str) -> float:

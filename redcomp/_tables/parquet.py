@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pyarrow as pa
 from pyarrow import parquet
 
@@ -21,12 +22,13 @@ def read_parquet(source: Source, request: Request) -> Iterator[Table]:
         wanted = set(request.wanted(names))
         read = [field for field, own in inner.items() if wanted.intersection(own)]
         size, first = request.rows_at(len(wanted)), 1
-        batches = (
-            file.iter_batches(size, columns=read) if size and file.metadata.num_rows else [file.read(read)]
-        )
-        for batch in batches:
-            yield table_from_arrow(source.name, pa.table(batch), names, first)
-            first += len(batch)
+        if size and file.metadata.num_rows:
+            for batch in file.iter_batches(size, columns=read):
+                yield table_from_arrow(source.name, [pa.table(batch)], names, first + np.arange(len(batch)))
+                first += len(batch)
+        else:  # a few columns at a time, since their text is copied as it is cleaned
+            parts = (file.read(some.tolist()) for some in np.array_split(read, 20) if len(some))
+            yield table_from_arrow(source.name, parts, names, first + np.arange(file.metadata.num_rows))
     except (pa.ArrowException, OSError) as error:
         raise ValueError(f"{source.name} cannot be read as Parquet: {error}") from None
 

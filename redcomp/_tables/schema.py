@@ -1,5 +1,6 @@
 """What training decided about each column, by which later files are read."""
 
+from collections import Counter
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -41,3 +42,8 @@ class Schema:
     @property
     def features(self) -> list[str]:
         return [*self.numbers, *self.dates, *self.times, *self.vectors, *self.categories, *self.texts]
+
+    @property
+    def sources(self) -> list[str]:
+        """The column that each of the numbers comes from."""
+        return [*self.numbers, *self.dates, *self.times, *Counter(self.vectors).elements()]

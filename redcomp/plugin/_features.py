@@ -13,6 +13,9 @@ from scipy import sparse
 
 from ._types import Array
 
+NOT_WRITTEN_TO = "redcomp_view"
+"""In the `attrs` of a prepared frame, which goes only to learners that leave it unchanged."""
+
 
 class Views:
     """The rows of a prepared table, as a matrix for each set of things that a learner takes.

@@ -5,10 +5,11 @@ from typing import Any
 import numpy as np
 
 from ..._plan.resolve import resolve
-from ..._tables.preparation import Preparation
-from ..._tables.scaling import Scaling
+from ..._tables.preparation.categories import Categories
+from ..._tables.preparation.scaling import Scaling
+from ..._tables.preparation.text import Text
+from ..._tables.preparation.whole import Preparation
 from ..._tables.schema import Schema
-from ..._tables.text import Vocabulary
 from ...plugin import State
 from .steps import flatten_plan
 
@@ -50,19 +51,14 @@ def _preparation(
         is_format_1=True,
     )
     far = np.full(len(fill), np.inf)
-    return Preparation(
-        schema,
-        Scaling(fill, preparation["centre"], preparation["factor"], -far, far, np.zeros(0, np.intp)),
-        {
-            name: levels.tolist()
-            for name, levels in zip(schema.categories, preparation["levels"], strict=True)
-        },
-        {
-            name: [Vocabulary("words", **each)]
-            for name, each in zip(schema.texts, preparation["vocabularies"], strict=True)
-        },
-        is_sparse=preparation["is_sparse"],
-    )
+    scaling = Scaling(fill, preparation["centre"], preparation["factor"], -far, far, np.zeros(0, np.intp))
+    levels = zip(schema.categories, preparation["levels"], strict=True)
+    categories = [Categories(name, own, np.arange(len(own))) for name, own in levels]
+    texts = [Text(name, {}, {}) for name in schema.texts]
+    for text, vocabulary in zip(texts, preparation["vocabularies"], strict=True):
+        if len(vocabulary["terms"]):
+            text.terms["words"], text.idf["words"] = vocabulary["terms"], vocabulary["idf"]
+    return Preparation(schema, scaling, categories, texts, [], [], preparation["is_sparse"])
 
 
 def _counted_as_linear(estimator: Any) -> bool:

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from ..._plan.plan import Plan
 from ..._plan.resolve import resolve
-from ..._tables.preparation import Preparation
+from ..._tables.preparation.whole import Preparation
 from ..reduction import Reduction
 from ..stack import FittedStack
 from .archive import read_manifest, read_member, write_archive

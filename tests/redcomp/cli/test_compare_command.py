@@ -5,7 +5,7 @@ from run_command import report, run
 from sklearn.datasets import load_iris
 
 from redcomp._selection import contest
-from redcomp._tables.scaling import Scaling
+from redcomp._tables.preparation.scaling import Scaling
 
 PATTERN = "multiclass -> {ovr, ovo} -> ridge"
 

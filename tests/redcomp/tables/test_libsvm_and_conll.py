@@ -5,7 +5,7 @@ from sklearn.datasets import dump_svmlight_file, load_iris
 
 from redcomp import parse
 from redcomp._tables.dataset import Roles, read_dataset
-from redcomp._tables.preparation import Preparation
+from redcomp._tables.preparation.whole import Preparation
 from redcomp._tables.reading import read_table
 
 MULTICLASS = parse("ovr").kind

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from ..plugin import Array, Problem
+from ...plugin import Array, Problem
 
 _MOST_TARGETS = 32
 _FOLDS = 5

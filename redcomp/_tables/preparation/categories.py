@@ -1,0 +1,71 @@
+"""A column of categories: as it is, as 0/1 columns, or by its levels' mean targets if they are very many."""
+
+import warnings
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ...plugin import Array
+from ..cells import Coded
+from ..spelling import respellings
+from .assembly import Part, lookup
+
+MOST_LEVELS = 255  # what histogram trees take
+_COMMONEST = 50
+_FEWEST_NOTED = 5
+
+
+@dataclass
+class Categories:
+    name: str
+    levels: Array
+    marked: Array
+    """The levels that get a 0/1 column."""
+    means: Array | None = None
+    """If some get none: a row of target means for each level."""
+
+    @classmethod
+    def fit(cls, name: str, cells: Coded, *, marks_all: bool) -> Self:
+        levels, counts = np.array(cells.values, dtype=object), np.bincount(cells.codes)
+        order = np.argsort(levels)
+        n_marked = len(order) if marks_all or len(order) <= MOST_LEVELS else _COMMONEST
+        return cls(name, levels[order], np.sort(np.argsort(-counts[order], kind="stable")[:n_marked]))
+
+    @property
+    def needs_means(self) -> bool:
+        return len(self.marked) < len(self.levels)
+
+    def marks(self, cells: Coded) -> Any:
+        """A 0/1 column for every level. An unseen value has none."""
+        return self._identity()[self._codes(cells)]
+
+    def as_they_are(self, cells: Coded) -> Part:
+        has_gap = self.levels[0] == ""
+        codes = np.maximum(self._codes(cells) - has_gap, -1)
+        return pd.Categorical.from_codes(codes, range(max(1, len(self.levels) - has_gap))).__getitem__  # type: ignore[no-any-return]
+
+    def parts(self, cells: Coded, held_out: Array | None, *, with_marks: bool) -> Iterator[Part]:
+        codes, identity = self._codes(cells), self._identity()
+        if self.means is not None:
+            yield lookup(identity @ self.means, codes) if held_out is None else held_out.__getitem__
+        if with_marks or self.means is None:
+            yield lookup(identity if self.means is None else identity[:, self.marked], codes)
+
+    def _identity(self) -> Any:
+        """With a last row of zeros, for the code -1."""
+        return sparse.eye_array(len(self.levels) + 1, len(self.levels), format="csr")
+
+    def _codes(self, cells: Coded) -> Array:
+        index = pd.Index(self.levels, dtype=object)
+        codes = index.get_indexer(cells.values)
+        if unseen := {value for value, code in zip(cells.values, codes, strict=True) if code < 0 and value}:
+            codes = index.get_indexer(cells.replaced(respellings(unseen, self.levels)).values)
+            n_unseen = ((codes[cells.codes] < 0) & cells.map(bool, bool)).sum()
+            if n_unseen >= max(_FEWEST_NOTED, len(cells.codes) // 2 + 1):
+                note = "hold values that training never saw, which count for nothing"
+                warnings.warn(f"most cells of column {self.name!r} {note}", stacklevel=2)
+        return np.asarray(codes[cells.codes])

@@ -1,0 +1,146 @@
+"""A table's preparation, which gives each learner the columns in the form that suits it."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import warnings
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from ...plugin import Array, Problem, State
+from ...plugin._features import Views
+from ..columns import Columns
+from ..schema import Schema
+from .assembly import Part, as_dense, as_frame, as_sparse, dense, lookup
+from .calendar import date_parts, time_parts
+from .categories import MOST_LEVELS, Categories
+from .scaling import Scaling
+from .target_means import fit_means, target_columns
+from .text import Text
+
+_MOST_DENSE_CELLS = 25_000_000  # 200 MB
+_SPARSE = frozenset({"sparse"})
+
+
+@dataclass(eq=False)
+class Preparation:
+    """What was learned from the training rows. Its fields, and its parts', are keys in model files."""
+
+    schema: Schema
+    scaling: Scaling
+    categories: list[Categories]
+    texts: list[Text]
+    with_calendar: list[int]
+    with_clock: list[int]
+    """Both are positions among the numbers."""
+    is_sparse: bool = False
+    """Whether the features are sparse by nature, as words are."""
+    is_huge: bool = False
+    """Whether the categories' 0/1 columns would have filled too much of a dense matrix."""
+
+    @classmethod
+    def fit(
+        cls, columns: Columns, weight: Array | None, problem: Callable[[], Problem], *, for_dense: bool
+    ) -> tuple[Preparation, Views]:
+        """The preparation, and the training rows under it. `problem` gives their encoded targets."""
+        key = for_dense and bool(columns.texts)
+        if key not in columns.prepared:
+            weight = np.ones(len(columns)) if weight is None else weight
+            self, held_out = cls._from_features(columns if weight.all() else columns[weight > 0], key), {}
+            targets = functools.cache(lambda: target_columns(problem()))
+            for each, cells in self._with_cells(columns):
+                if each.needs_means:
+                    each.means, held_out[each.name] = fit_means(each.marks(cells), targets(), weight)
+            columns.prepared[key] = self, self._views(columns, held_out)
+        return columns.prepared[key]  # type: ignore[no-any-return]
+
+    def views(self, columns: Columns) -> Views:
+        if self not in columns.prepared:
+            columns.prepared[self] = self._views(columns, {})
+        return columns.prepared[self]  # type: ignore[no-any-return]
+
+    @property
+    def dense_width(self) -> int:
+        """Roughly how many numbers a prepared row holds."""
+        return 1 if self.is_sparse else len(self.scaling.fill) + sum(len(c.marked) for c in self.categories)
+
+    def to_state(self) -> State:
+        # Model files hold an array of objects cell by cell, which is slow for thousands of levels.
+        categories = [vars(each) | {"levels": each.levels.astype(str)} for each in self.categories]
+        parts = {"schema": vars(self.schema), "scaling": self.scaling._asdict(), "categories": categories}
+        return vars(self) | parts | {"texts": list(map(vars, self.texts))}
+
+    @classmethod
+    def from_state(cls, state: State) -> Preparation:
+        categories = [each | {"levels": each["levels"].astype(object)} for each in state["categories"]]
+        parts: State = {
+            "schema": Schema(**state["schema"]),
+            "scaling": Scaling(**state["scaling"]),
+            "categories": [Categories(**each) for each in categories],
+            "texts": [Text(**each) for each in state["texts"]],
+        }
+        return cls(**state | parts)
+
+    @classmethod
+    def _from_features(cls, columns: Columns, for_dense: bool) -> Preparation:
+        schema, scaling = columns.schema, Scaling.fit(columns.numbers)
+        named = zip(schema.categories, columns.categories, strict=True)
+        categories = [Categories.fit(*each, marks_all=schema.is_sparse) for each in named]
+        texts = [
+            Text.fit(*each, for_dense=for_dense) for each in zip(schema.texts, columns.texts, strict=True)
+        ]
+        moments = [len(schema.numbers) + j for j in range(len(schema.dates + schema.times))]
+        with_clock = [j for j in moments if (dense(columns.numbers[:, [j]]) % 1 > 0).any()]
+        n_marks = sum(len(each.marked) for each in categories)
+        is_huge = n_marks * len(columns) > _MOST_DENSE_CELLS and n_marks > 2 * len(schema.features)
+        is_sparse = schema.is_sparse or any(each.is_wordy for each in texts)
+        if wild := dict.fromkeys(itertools.compress(schema.sources, scaling.is_clipped)):
+            others = f" and {len(wild) - 1:,} more have" if len(wild) > 1 else " has"
+            warnings.warn(
+                f"column {next(iter(wild))!r}{others} values far beyond the rest, which are clipped for "
+                "learners that need a scale; if they stand for gaps, leave those cells empty",
+                stacklevel=2,
+            )
+        with_calendar = moments[: len(schema.dates)]
+        return cls(schema, scaling, categories, texts, with_calendar, with_clock, is_sparse, is_huge)
+
+    def _with_cells(self, columns: Columns) -> Iterator[tuple[Categories | Text, Any]]:
+        return zip([*self.categories, *self.texts], [*columns.categories, *columns.texts], strict=True)
+
+    def _views(self, columns: Columns, held_out: dict[str, Array]) -> Views:
+        columns = replace(columns, prepared={})  # a circle of references would keep every matrix alive
+        matrix = functools.cache(functools.partial(self._matrix, columns, held_out))
+        is_huge = self.is_huge and len(columns) * self.dense_width > _MOST_DENSE_CELLS
+
+        def view(takes: frozenset[str]) -> Any:
+            """Learners whose demands come to the same share one matrix."""
+            is_sparse = self.is_sparse or (is_huge and "categories" not in takes)
+            return matrix(_SPARSE if is_sparse and "dense" not in takes else takes - {"dense"})
+
+        return Views(len(columns), view)
+
+    def _matrix(self, columns: Columns, held_out: dict[str, Array], takes: frozenset[str]) -> Any:
+        numbers, gappy = columns.numbers, self.scaling.gappy
+        parts: list[Part] = [lambda rows: self.scaling.apply(numbers[rows], takes)]
+        if len(gappy) and "gaps" not in takes:  # that a value is missing often says something
+            parts.append(lambda rows: np.isnan(dense(numbers[rows][:, gappy])).astype(float))
+        for parts_of, positions in ((date_parts, self.with_calendar), (time_parts, self.with_clock)):
+            for days in (dense(numbers[:, [j]]).ravel() for j in positions):
+                parts.append(lookup(*parts_of(days, as_waves=not takes >= {"gaps", "any_scale"})))
+        native = {}
+        for each, cells in self._with_cells(columns):
+            if isinstance(each, Text):
+                parts += each.parts(cells, held_out.get(each.name), with_marks=takes == _SPARSE)
+            elif "categories" in takes and len(each.levels) <= MOST_LEVELS:
+                native[each.name] = each.as_they_are(cells)
+            else:
+                parts += each.parts(cells, held_out.get(each.name), with_marks="categories" not in takes)
+        if native:  # in the file's order, as a frame of the user's own would be
+            place = {name: position for position, name in enumerate(self.schema.order)}
+            ranks = [place[name] for name in [*native, *self.schema.sources]]
+            return as_frame([*native.values(), *parts], ranks)
+        return (as_sparse if takes == _SPARSE else as_dense)(parts, len(columns))
