@@ -1,7 +1,6 @@
 """Linear leaves as one matrix."""
 
 import copy
-import warnings
 from typing import Any
 
 import numpy as np
@@ -27,12 +26,10 @@ class LinearBlock(Block):
         return {"weights": self.weights, "intercepts": self.intercepts, "is_classifier": self.is_classifier}
 
     def to_estimators(self, unfitted: Any) -> list[Any]:
-        from sklearn.base import clone
-
-        # A fit on two blank rows sets whatever else the class needs in order to predict.
-        with warnings.catch_warnings(action="ignore"):
-            blank = clone(unfitted).fit(np.eye(2, len(self.weights)), [0, 1])
-        vars(blank).pop("n_iter_", None)
+        # A fit on two blank rows sets whatever else the class needs in order to predict. The user's
+        # parameters come after it, since with them it might warn or fail.
+        blank = type(unfitted)().fit(np.eye(2, len(self.weights)), [0, 1])
+        vars(blank.set_params(**unfitted.get_params())).pop("n_iter_", None)
 
         def leaf(weights: Array, intercept: float) -> Any:
             estimator = copy.copy(blank)

@@ -80,6 +80,17 @@ def test_a_loaded_model_needs_no_parser_and_no_estimator(path):
     assert list(map(type, load(path).estimators_)) == list(map(type, model.estimators_))
 
 
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("learner", ["logistic", "linear_svm", "ridge"])
+def test_loaded_leaves_are_shown_whatever_their_parameters(learner, path):
+    labels = np.where(y == y[0], "bad", "good")
+    model = Reduction(f"binary({learner}(class_weight={{bad: 3, good: 1}}, max_iter=5000))").fit(X, labels)
+    save(model, path)
+    [leaf] = load(path).estimators_
+    assert leaf.max_iter == 5000
+    np.testing.assert_allclose(leaf.decision_function(X), model.decision_function(X))
+
+
 def test_an_own_learner_that_fused_pins_nothing_and_still_refits(path):
     model = Reduction("ovo -> mine", learners={"mine": LogisticRegression(fit_intercept=False)}).fit(X, y)
     save(model, path)
