@@ -9,10 +9,10 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.pipeline import Pipeline
 
 from .._plan.steps import LearnerStep
-from ..plugin import Block, Features, LeafData
-from ..plugin._features import count_rows, take_rows
+from ..plugin import Block, Features, LeafData, is_linear
 from ..plugin._warnings import Caught, recording
 from .blocks import EstimatorBlock, FittedEstimator, error_context
 from .ordinary import EstimatorFitter, Job
@@ -73,13 +73,11 @@ class LeafBatch:
         return results
 
     def fit_each(self, which: Iterable[int]) -> list[Any]:
-        return [member.estimator for member in self._fit_members(list(which))]
+        return [member.model for member in self._fit_members(list(which))]
 
     def _fit_members(self, which: Sequence[int]) -> list[FittedEstimator]:
         if not which:
             return []
-        if self._step.is_linear and getattr(self.estimator, "max_iter", None):
-            self._log.record(self._jobs[which[0]].place, _scale_warnings(self.X))
         count = self._workers.count
         is_serial = count == 1 and not self._workers.are_remote
         size = 1 if is_serial else math.ceil(len(which) / (count * _TASKS_PER_WORKER))
@@ -92,6 +90,7 @@ class LeafBatch:
             for member, caught in outcome:
                 members.append(member)
                 self._log.record(member.place, [w for w in caught if not self._is_translated(*w)])
+        self._log.record(members[0].place, _scale_warnings(members[0], self.X, tasks[0][0]))
         return members
 
     def _is_translated(self, category: type[Warning], message: str) -> bool:
@@ -114,16 +113,27 @@ class LeafBatch:
         self._progress.advance(len(self._finished) - before)
 
 
-def _scale_warnings(X: Any) -> Caught:
+def _scale_warnings(member: FittedEstimator, source: Any, job: Job) -> Caught:
     """Beside a huge column, an iterative solver stops at once and reports that it has converged."""
+    solver, fronts = member.estimator, []
+    while isinstance(solver, Pipeline):
+        fronts += [solver[:-1]] if len(solver) > 1 else []
+        solver = solver[-1]
+    if not (is_linear(solver) and getattr(solver, "max_iter", None)):
+        return []
+    features = Features(source, job.rows, job.columns)
     try:
-        sample = take_rows(X, np.arange(0, count_rows(X), 1 + count_rows(X) // 256))
-        sample = sparse.coo_array(sample if sparse.issparse(sample) else np.asarray(sample, dtype=np.float64))
+        X = features.take(np.arange(0, features.n_rows, 1 + features.n_rows // 256)).matrix()
+        with recording():
+            for front in fronts:
+                X = member.call(front.transform, X)
+        sample = sparse.coo_array(X if sparse.issparse(X) else np.asarray(X, dtype=np.float64))
         largest = np.abs(sample.data).argmax()
-    except (TypeError, ValueError):  # the learner will say what is wrong
+    except Exception:  # the fit has succeeded, and a note must not undo that
         return []
     value, column = sample.data[largest], int(sample.coords[-1][largest])
-    name = repr(X.columns[column]) if hasattr(X, "columns") else column
+    name = repr(X.columns[column]) if hasattr(X, "columns") else str(column)
+    name += " of what the pipeline's last step gets" * bool(fronts)
     message = (
         f"column {name} reaches {value:.2g}, a scale at which the solver may learn nothing; standardise it"
     )

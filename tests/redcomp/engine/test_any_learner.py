@@ -16,6 +16,7 @@ from sklearn.discriminant_analysis import LinearDiscriminantAnalysis
 from sklearn.dummy import DummyClassifier
 from sklearn.ensemble import AdaBoostClassifier, BaggingClassifier
 from sklearn.exceptions import ConvergenceWarning
+from sklearn.impute import SimpleImputer
 from sklearn.linear_model import LogisticRegression, RidgeClassifier
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
@@ -23,7 +24,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.semi_supervised import LabelSpreading
 from support import classes_data
 
-from redcomp import Reduction, audit, load, save
+from redcomp import Reduction, audit, load, parse, save
 from redcomp._engine import blocks, ordinary
 
 X, y = load_iris(return_X_y=True)
@@ -122,6 +123,26 @@ def test_a_huge_column_is_named(text):
     frame = pd.DataFrame({"petal": X[:, 2], "when": 1.7e9 + np.arange(150) % 7})
     with pytest.warns(ConvergenceWarning, match=r"column 'when' reaches 1.7e\+09"):
         Reduction(text, fuse=False).fit(frame, y)
+
+
+def test_a_huge_column_is_named_only_if_it_reaches_the_end_of_a_pipeline():
+    rows = np.column_stack([X, 1.7e9 + np.arange(150) % 7])
+    with pytest.warns(ConvergenceWarning, match="column 4 of what the pipeline's last step gets reaches"):
+        fit("ovr", make_pipeline(SimpleImputer(), make_pipeline(LogisticRegression())), rows, y)
+    with warnings.catch_warnings(action="error"):
+        fit("ovr", make_pipeline(StandardScaler(), LogisticRegression()), rows, y)
+
+
+def test_a_fusing_learner_gets_leaves_that_answer_in_their_own_classes(monkeypatch):
+    pytest.importorskip("xgboost")
+    fitted = []
+    learner = type(parse("multiclass(xgboost)").learners[0].learner)
+    monkeypatch.setattr(
+        learner, "fit_batch", lambda _, batch: fitted.extend(batch.fit_each(range(len(batch.leaves))))
+    )
+    rows = np.r_[0, 50:150]  # most bags lack the first class
+    Reduction("multiclass -> bagging -> xgboost(n_estimators=3)", random_state=0).fit(X[rows], y[rows])
+    assert {leaf.predict(X[-1:]).item() for leaf in fitted} == {2}
 
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
