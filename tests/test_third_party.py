@@ -127,7 +127,8 @@ def test_tutorial_commands_work_with_the_code_so_far(place, tmp_path, capsys, or
     with follow_tutorial(BLOCKS[:place], tmp_path):
         for typed, shown in re.findall(r"^\$ redcomp (.*)\n([^$]*)", BLOCKS[place][1], re.MULTILINE):
             status, output = command(capsys, *shlex.split(typed))
-            assert status == (1 if "FAILED" in shown else 2 if "at least" in shown else 0), output
+            is_refused = "at least" in shown or "error:" in shown
+            assert status == (1 if "FAILED" in shown else 2 if is_refused else 0), output
             assert shown.removeprefix("...").strip() in output
 
 
