@@ -147,6 +147,10 @@ def _total_loss(kind: Kind, problem: Problem, labels: Array) -> float:
     return float(masses @ losses)
 
 
+def _loss_of(stack: FittedStack, problem: Problem) -> float:
+    return _total_loss(stack.plan.kind, problem, stack.root.answer(problem.features, "labels").labels)
+
+
 def _check_evaluation(stack: FittedStack, sample: Sample, X: Array) -> Iterator[str]:
     kind, problem, rows = sample.kind, sample.problem(X), Rows(X, sample.y, None, sample.metadata)
     metrics = stack.metrics(rows)
@@ -156,9 +160,12 @@ def _check_evaluation(stack: FittedStack, sample: Sample, X: Array) -> Iterator[
     first = next(iter(metrics))
     oracle, guesser = (replace(stack, root=scripted(stack.plan.top, problem, chance)) for chance in (0, 1))
     good, bad = oracle.metrics(rows)[first], guesser.metrics(rows)[first]
-    if abs(good - bad) > 0:  # not if they tie, or either is NaN
-        message = f"{first} is {good:.4g} for the best answers and {bad:.4g} for random ones"
+    message = f"{first} is {good:.4g} for the best answers and {bad:.4g} for random ones"
+    require(np.isfinite(good) or not kind.supervised, f"{message}, so it cannot serve as the score")
+    if abs(good - bad) > 0:  # they tie if the best answer is one for all rows, or is not known
         require((good < bad) == (first in kind.losses), f"{message}, but `losses` is {kind.losses}")
+        is_worse = _loss_of(guesser, problem) > _loss_of(oracle, problem)
+        require(is_worse, f"{message}, but row_losses does not favour the best, so no audit could fail")
         yield "its first metric points the way that `losses` says"
 
     groups, counts = np.arange(ROWS), np.arange(ROWS) % 3
@@ -173,6 +180,8 @@ def _check_evaluation(stack: FittedStack, sample: Sample, X: Array) -> Iterator[
 
     if sample.y is not None:
         folds = list(kind.folds(sample.y, sample.metadata, _FOLDS, 0))
+        again = list(kind.folds(sample.y, sample.metadata, _FOLDS, 0))
+        require(joblib.hash(folds) == joblib.hash(again), "the same seed gives other folds")
         tested = np.sort(np.concatenate([test for _, test in folds]))
         require_same("its folds must test each row once", rows=np.arange(ROWS), tested=tested)
         for train, test in folds:

@@ -1,5 +1,6 @@
 """Each of check_kind's checks fails on a fault planted in a kind that passes."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -37,6 +38,7 @@ def counting(problem, blank, y, encoding, metadata):
 
 
 FITTED = []
+SEEDS = itertools.count()
 
 
 def remembering(self, values, want, encoding):
@@ -88,6 +90,11 @@ FAULTS = {
     "error is 0 for the best answers": after("metrics", lambda found, *_: {"error": 1 - found["accuracy"]}),
     "accuracy does not count a row": {
         "metrics": lambda self, y, predicted, *_: {"accuracy": np.mean(y == predicted.labels)}
+    },
+    "cannot serve as the score": {"metrics": lambda *_: {"accuracy": np.nan}},
+    "no audit could fail": after("row_losses", lambda losses, *_: 0 * losses),
+    "the same seed gives other folds": {
+        "folds": lambda self, y, metadata, n_folds, _: Sound.folds(self, y, metadata, n_folds, next(SEEDS))
     },
     "test each row once": after("folds", lambda folds, *_: folds[1:]),
     "trains and tests on the rows": after("folds", lambda folds, *_: [(test, test) for _, test in folds]),
