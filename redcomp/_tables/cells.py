@@ -8,6 +8,7 @@ import unicodedata
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from decimal import Decimal
+from types import NoneType
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,9 @@ import pyarrow as pa
 from pyarrow import compute, types
 
 from ..plugin import Array
+
+_NUMERIC = (types.is_integer, types.is_floating, types.is_decimal, types.is_duration)
+_TEXTUAL = (types.is_string, types.is_large_string, types.is_string_view, types.is_null)
 
 
 class Coded(NamedTuple):
@@ -45,10 +49,7 @@ def strings(cells: Iterable[str]) -> Any:
 
 
 def is_numeric(column_type: Any) -> bool:
-    return any(
-        test(column_type)
-        for test in (types.is_integer, types.is_floating, types.is_decimal, types.is_duration)
-    )
+    return any(test(column_type) for test in _NUMERIC)
 
 
 def is_list(column_type: Any) -> bool:
@@ -60,7 +61,7 @@ def from_values(values: list[Any]) -> Any:
     present = [value for value in values if value is not None]
     are_lists = all(type(value) is list for value in present)
     found = {type(item) for value in present for item in value} if are_lists else set(map(type, present))
-    if found and found <= {int, float}:
+    if found - {NoneType} and found <= {int, float, NoneType}:
         with suppress(OverflowError, pa.ArrowInvalid):  # a whole number of very many digits stays text
             return pa.array(values)
     return strings(list(map(as_text, values)))
@@ -71,15 +72,11 @@ def from_typed(column: Any) -> Any:
     column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
     if types.is_dictionary(column.type):
         return text_of(from_typed(column.dictionary)).take(column.indices).fill_null("")
-    if not any(
-        test(column.type)
-        for test in (types.is_string, types.is_large_string, types.is_string_view, types.is_null)
-    ):
+    if not any(test(column.type) for test in _TEXTUAL):
         return column
     text = compute.utf8_trim_whitespace(column.cast(pa.large_string()).fill_null(""))
-    return (
-        text if compute.all(compute.string_is_ascii(text)).as_py() else strings(Coded.of(text).map(as_text))
-    )
+    is_ascii = compute.all(compute.string_is_ascii(text)).as_py()
+    return text if is_ascii else strings(Coded.of(text).map(as_text))
 
 
 def text_of(column: Any) -> Any:
@@ -95,8 +92,8 @@ def text_of(column: Any) -> Any:
 
 def as_text(value: Any) -> str:
     match value:
-        case str():
-            return unicodedata.normalize("NFC", value.strip())
+        case str():  # JSON can hold half an emoji, and Arrow cannot
+            return unicodedata.normalize("NFC", value.strip()).encode(errors="replace").decode()
         case None:
             return ""
         case bool():

@@ -13,7 +13,7 @@ from scipy import sparse
 from ..plugin import Array
 from .cells import Coded, is_list, is_numeric
 from .dates import DateReader, read_times
-from .numbers import NumberReader
+from .numbers import NumberReader, as_floats
 from .schema import Schema
 from .table import Table
 
@@ -42,18 +42,13 @@ class Columns:
 
     def followed_by(self, other: Columns) -> Columns:
         def joined(first: Coded, second: Coded) -> Coded:
-            return Coded(
-                np.append(first.codes, second.codes + len(first.values)), first.values + second.values
-            )
+            codes = np.append(first.codes, second.codes + len(first.values))
+            return Coded(codes, first.values + second.values)
 
         pair = [self.numbers, other.numbers]
         numbers = sparse.vstack(pair, "csr") if sparse.issparse(self.numbers) else np.vstack(pair)
-        return Columns(
-            self.schema,
-            numbers,
-            [*map(joined, self.categories, other.categories)],
-            [*map(joined, self.texts, other.texts)],
-        )
+        categories = list(map(joined, self.categories, other.categories))
+        return Columns(self.schema, numbers, categories, list(map(joined, self.texts, other.texts)))
 
 
 def read_columns(table: Table, schema: Schema, number_reader: NumberReader | None = None) -> Columns:
@@ -61,13 +56,8 @@ def read_columns(table: Table, schema: Schema, number_reader: NumberReader | Non
     if number_reader is None:
         number_reader = NumberReader(table, [table.find(n) for n in schema.numbers if table.has(n)], schema)
     date_reader = DateReader(table, schema)
-    names = [
-        None if table.omits_zero_columns and not table.has(name) else table.find(name)
-        for name in schema.numbers
-    ]
-    readers: list[Any] = [
-        (number_reader.read, name) for name in names if name and name not in table.sparse_columns
-    ]
+    names = [table.find(n) if table.has(n) or not table.omits_zero_columns else None for n in schema.numbers]
+    readers: list[Any] = [(number_reader.read, n) for n in names if n and n not in table.sparse_columns]
     readers += [(date_reader.read, table.find(name)) for name in schema.dates]
     readers += [(lambda name: read_times(table, name), table.find(name)) for name in schema.times]
     numbers: Any = np.empty((len(table), len(readers)), order="F")
@@ -75,16 +65,14 @@ def read_columns(table: Table, schema: Schema, number_reader: NumberReader | Non
         numbers[:, position] = read(name)
     if table.sparse is not None:
         positions = table.sparse_columns | {n: table.sparse.shape[1] + i for i, (_, n) in enumerate(readers)}
-        joined = sparse.hstack(
-            [table.sparse, sparse.csc_array(numbers), sparse.csc_array((len(table), 1))], "csc"
-        )
+        zeros = sparse.csc_array((len(table), 1))
+        joined = sparse.hstack([table.sparse, sparse.csc_array(numbers), zeros], "csc")
         names += map(table.find, [*schema.dates, *schema.times])
         numbers = joined[:, [positions[name] if name else -1 for name in names]]
         numbers = numbers if schema.is_sparse else numbers.toarray()
     elif schema.vectors:
-        numbers = np.hstack(
-            [numbers, *(_vectors(table, table.find(name), n) for name, n in schema.vectors.items())]
-        )
+        vectors = (_vectors(table, table.find(name), width) for name, width in schema.vectors.items())
+        numbers = np.hstack([numbers, *vectors])
     spelled = replace(
         schema,
         decimal_marks=number_reader.decimal_marks,
@@ -92,22 +80,19 @@ def read_columns(table: Table, schema: Schema, number_reader: NumberReader | Non
         date_orders=date_reader.orders,
         units=number_reader.units,
     )
-    categories, texts = (
-        [table.coded(table.find(n)) for n in each] for each in (schema.categories, schema.texts)
-    )
+    categories = [table.coded(table.find(name)) for name in schema.categories]
+    texts = [table.coded(table.find(name)) for name in schema.texts]
     return Columns(spelled, sparse.csr_array(numbers) if schema.is_sparse else numbers, categories, texts)
 
 
 def _vectors(table: Table, name: str, width: int) -> Array:
     column, matrix = table.column(name), np.full((len(table), width), np.nan)
-    rule = f"; it takes a list of {width} finite numbers in each row"
+    rule = f"; it takes a list of {width} finite numbers in each row, unless it is named in --drop"
     if not (is_list(column.type) and is_numeric(column.type.value_type)):
         table.refuse(name, table.coded(name).map(bool, bool), rule)
         return matrix
     lengths = np.asarray(compute.list_value_length(column).fill_null(0))
     table.refuse(name, (lengths != 0) & (lengths != width), rule)
-    matrix[lengths > 0] = np.asarray(column.flatten().to_numpy(zero_copy_only=False), float).reshape(
-        -1, width
-    )
+    matrix[lengths > 0] = as_floats(column.flatten()).reshape(-1, width)
     table.refuse(name, np.isinf(matrix).any(axis=1), rule)
     return matrix

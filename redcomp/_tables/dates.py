@@ -5,6 +5,7 @@ import re
 import warnings
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +13,9 @@ from pyarrow import compute, types
 
 from ..plugin import Array
 from .cells import Coded
+from .numbers import as_floats
 from .schema import Schema
-from .spelling import MISSING, settle, table_keys
+from .spelling import MISSING, evidence, settle, table_keys
 from .table import Table
 
 _ORDERS = ("day-first", "month-first")
@@ -43,18 +45,10 @@ def holds_times(sample: Sequence[str]) -> bool:
 
 def read_times(table: Table, name: str) -> Array:
     """The share of the day that has passed, NaN where missing."""
-    if types.is_time(table.column(name).type):
-        return np.asarray(
-            table.column(name).cast(pa.time64("ns")).cast(pa.int64()).to_numpy(zero_copy_only=False)
-            / (_DAY * 1e9)
-        )
-    cells = table.coded(name)
-    seconds = cells.map(_seconds, float)
-    table.refuse(
-        name,
-        np.isnan(seconds) & ~cells.map(MISSING.__contains__, bool),
-        ", which is not a time of day such as 14:30",
-    )
+    if types.is_time((column := table.column(name)).type):
+        return as_floats(column.cast(pa.time64("ns")).cast(pa.int64())) / (_DAY * 1e9)
+    seconds = table.coded(name).map(_seconds, float)
+    _refuse_unread(table, name, seconds, ", which is not a time of day such as 14:30")
     return seconds / _DAY
 
 
@@ -66,27 +60,29 @@ class DateReader:
         self.orders: dict[str, str] = {}
         self._readings = {name: _readings(table, name) for name in map(table.find, schema.dates)}
         self._learned = table_keys(table, schema.date_orders)
+        self._proofs = {name: _proof(readings) for name, readings in self._readings.items()}
+        self._shown = evidence(self._proofs, self._learned)
 
     def read(self, name: str) -> Array:
         """Days since 1970, NaN where missing. A time with no zone counts as UTC."""
-        table, readings = self.table, self._readings[name]
-        order, (first, second) = table.style.dates or _proof(readings), readings
-        if order is None and (is_doubtful := np.abs(first - second) > 0).any():
-            shown = {other: proof for other, both in self._readings.items() if (proof := _proof(both))}
-            if (order := settle(shown, self._learned, self._learned.get(name))) is None:
-                mend = "say which, with --dates day-first or --dates month-first"
-                table.refuse(name, is_doubtful, f", in which the day or the month may come first; {mend}")
+        table, (first, second) = self.table, self._readings[name]
+        order = table.style.dates or self._proofs[name]
+        is_doubtful = np.abs(first - second) > 0
+        if not order and is_doubtful.any() and not (order := settle(self._shown, self._learned.get(name))):
+            mend = "say which, with --dates day-first or --dates month-first"
+            table.refuse(name, is_doubtful, f", in which the day or the month may come first; {mend}")
         if order:
             self.orders[name] = order
         days = second if order == _ORDERS[1] else first
-        if first is not second and np.isnan(days).any():
-            table.refuse(
-                name,
-                np.isnan(days) & ~table.coded(name).map(MISSING.__contains__, bool),
-                f", which is not a {f'{order} ' if order else ''}date; "
-                "write it as 2024-01-31, give --dates, or name the column in --drop or --categorical",
-            )
+        if first is not second:
+            mend = "write it as 2024-01-31, give --dates, or name the column in --drop or --categorical"
+            _refuse_unread(table, name, days, f", which is not a {f'{order} ' if order else ''}date; {mend}")
         return days
+
+
+def _refuse_unread(table: Table, name: str, numbers: Array, reason: str) -> None:
+    if (is_gap := np.isnan(numbers)).any():
+        table.refuse(name, is_gap & ~table.coded(name).map(MISSING.__contains__, bool), reason)
 
 
 def _readings(table: Table, name: str) -> tuple[Array, Array]:
@@ -103,14 +99,12 @@ def _readings(table: Table, name: str) -> tuple[Array, Array]:
         return days, days
     # Apart, days and times have few enough values to be read one by one.
     day, time = map(Coded.of, compute.extract_regex(column, _PARTS).flatten())
-    if any(
-        (parts := _YEAR_LAST.fullmatch(cell.lower())) and len(parts[3]) == 2 for cell in day.values[:_SAMPLED]
-    ):
-        warnings.warn(
-            f"column {name!r} has years of two digits: read as the last part, from 1969 to 2068", stacklevel=2
-        )
+    sampled = map(str.lower, day.values[:_SAMPLED])
+    if any(found and len(found[3]) == 2 for found in map(_YEAR_LAST.fullmatch, sampled)):
+        note = f"column {name!r} has years of two digits: read as the last part, from 1969 to 2068"
+        warnings.warn(note, stacklevel=2)
     seconds = time.map(lambda cell: _seconds(cell) if cell else 0, float)
-    first, second = (day.map(lambda cell, order=order: _days(cell, order), float) for order in _ORDERS)  # type: ignore[misc]
+    first, second = (day.map(partial(_days, order=order), float) for order in _ORDERS)
     return (first * _DAY + seconds) / _DAY, (second * _DAY + seconds) / _DAY
 
 

@@ -6,7 +6,7 @@ import re
 import warnings
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from pyarrow import csv as arrow_csv
 from ..plugin import Array
 from .cells import strings
 from .header import HEAD_ROWS, Header, Row, choose_header, rows_holding
+from .numbers import as_amount
 from .source import Source, Text
 from .table import Request, Table, matching
 
@@ -25,23 +26,30 @@ _MEND = "give --quote none"
 _LONGEST_CELL = 2**24  # a whole document may be one cell
 _BLOCK = 2**23  # characters
 _SAMPLE = 2**16
-_IN_QUOTES = r'"(?:[^"]|"")*"'
+_BEGINNING = 2**20
+_IN_QUOTES = r'"[^"]*(?:"|\Z)'  # a sample may end inside a cell
+_GAP = "\ufdd0"  # Unicode keeps it out of texts
 
 
 def read_delimited(source: Source, text: Text, delimiter: str | None, request: Request) -> Iterator[Table]:
-    n_lines = HEAD_ROWS + int(source.style.header if (source.style.header or "").isdecimal() else 0)  # type: ignore[arg-type]
-    beginning = text.put_back(text.read(16 * _SAMPLE))
+    beginning = text.put_back(text.read(_BEGINNING))
     sample = _first_lines(beginning)
     delimiter = delimiter or _find_delimiter(source, sample, request)
     source.facts.append((_DELIMITERS | {" ": "spaces"}).get(delimiter, f"{delimiter!r} between cells"))
-    quote = source.style.quote or '"'
-    has_na = not source.style.keeps_na and _is_from_r(sample)
+    quote, is_from_r = source.style.quote or '"', _is_from_r(sample)
+    has_na = is_from_r and not source.style.keeps_na
     dialect = _Dialect(source.name, delimiter, None if quote.lower() == "none" else quote, has_na)
-    head = list(
-        islice(dialect.rows(Text(io.StringIO(beginning)), is_cut=len(beginning) >= 16 * _SAMPLE), n_lines)
-    )
+    given = source.style.header or ""
+    first_rows = dialect.rows(Text(io.StringIO(beginning)), is_cut=len(beginning) >= _BEGINNING)
+    head = list(islice(first_rows, HEAD_ROWS + (int(given) if given.isdecimal() else 0)))
     header = choose_header(source, head, request.expected)
-    text.put_back(text.read(1).split("\n", header.line)[-1])
+    below = [cells for line, cells in head if line > header.line]
+    are_quoted = is_from_r and sample[-1].startswith('"')
+    if _have_row_names(below, len(header.names), delimiter, are_quoted=are_quoted):
+        header.names.insert(0, "")
+    # A name may take several lines, so the data starts with the next row.
+    n_lines = next((line - 1 for line, _ in head if line > header.line), header.line)
+    text.put_back(text.read(1).split("\n", n_lines)[-1])
 
     size = request.rows_at(len(header.names))
     characters = min(_BLOCK, size * len(beginning) // beginning.count("\n")) if size else _BLOCK
@@ -78,45 +86,39 @@ class _Dialect:
         first, block, width = text.line, text.read(size), len(header.names)
         if not block:
             return None
-        lines, columns = np.arange(first, text.line), self._regular(block, width)
-        if columns is None:
+        if (columns := self._regular(block, width)) is None:
             text.put_back(block)
             rows = list(self.rows(text, is_one_block=True))
             cells = [header.fitted(self.source, row) for row in rows]
             columns = [strings([row[position] for row in cells]) for position in range(width)]
             return columns, np.array([line for line, _ in rows], np.intp)
-        if len(blank := rows_holding(columns, [""] * width)):
-            kept = np.delete(np.arange(len(lines)), blank)
-            return [column.take(kept) for column in columns], lines[kept]
-        return columns, lines
+        kept = np.delete(np.arange(text.line - first), rows_holding(columns, [""] * width))
+        columns = [column.take(kept) if len(kept) < len(column) else column for column in columns]
+        return [column.fill_null("") if column.null_count else column for column in columns], first + kept
 
     def rows(self, text: Text, *, is_one_block: bool = False, is_cut: bool = False) -> Iterator[Row]:
         """A block is the lines that were put back, and any more that its last row needs."""
         csv.field_size_limit(_LONGEST_CELL)
         quoting: Any = {"quotechar": self.quote} if self.quote else {"quoting": csv.QUOTE_NONE}
-        bare_na = re.compile(
-            rf"({_IN_QUOTES})|(?<![^{re.escape(self.delimiter)}\n])NA(?=[{re.escape(self.delimiter)}\n])"
-        )
+        # The parser does not say which cells had quotes, so a bare NA is marked before it.
+        ends = re.escape(self.delimiter) + "\n"
+        bare_na = re.compile(rf"(?<![^{ends}])NA(?=[{ends}])")
         line = first = text.line
-        blocks = (
-            bare_na.sub(self._without_na, block) if self.has_na else block
-            for block in iter(lambda: text.read(1), "")
-        )
-        lines = (each for block in blocks for each in io.StringIO(block))
+        lines = (each for block in iter(lambda: text.read(1), "") for each in io.StringIO(block))
+        lines = (bare_na.sub(_GAP, each) for each in lines) if self.has_na else lines
         reader = csv.reader(lines, delimiter=self.delimiter, skipinitialspace=True, strict=True, **quoting)
         try:
             for row in reader:
                 last = first + reader.line_num - 1
-                if last > line and any(
-                    "\n" in cell and cell.count(self.delimiter) >= max(1, len(row) - 1) for cell in row
-                ):
-                    # The cell holds enough delimiters for its lines to have been rows.
-                    warnings.warn(
-                        f"{self.source}: quotes join rows {line} to {last} into one, unless you {_MEND}",
-                        stacklevel=2,
-                    )
-                if any(cells := list(map(str.strip, row))):
-                    yield line, cells
+                # A cell may hold enough delimiters for its lines to have been rows.
+                counts = (cell.count(self.delimiter) for cell in row if "\n" in cell)
+                if last > line and max(counts, default=0) >= max(1, len(row) - 1):
+                    note = f"{self.source}: quotes join rows {line} to {last} into one, unless you {_MEND}"
+                    warnings.warn(note, stacklevel=2)
+                if any(map(str.strip, row)):
+                    if self.has_na:
+                        row = ["" if cell == _GAP else cell.replace(_GAP, "NA") for cell in row]
+                    yield line, list(map(str.strip, row))
                 line = last + 1
                 if is_one_block and line == text.line:
                     return
@@ -124,10 +126,6 @@ class _Dialect:
             if not is_cut:
                 mend = f"look for a quote that is not closed, or {_MEND}"
                 raise ValueError(f"{self.source}, row {line}: {error}; {mend}") from None
-
-    @staticmethod
-    def _without_na(found: re.Match[str]) -> str:
-        return found[1] or '""'
 
     def _regular(self, block: str, width: int) -> list[Any] | None:
         if self.delimiter == " " or not (self.delimiter + (self.quote or "")).isascii():
@@ -138,27 +136,21 @@ class _Dialect:
             if not compute.match_substring_regex(strings([block]), rf"\A(?:{cell}[{d}\n])*\z")[0].as_py():
                 return None
         names, data = list(map(str, range(width))), block.encode()
+        reading = arrow_csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names)
+        parsing = arrow_csv.ParseOptions(delimiter=self.delimiter, ignore_empty_lines=False)
+        parsing.quote_char = self.quote or False
+        converting = arrow_csv.ConvertOptions(
+            check_utf8=False,
+            column_types=dict.fromkeys(names, pa.large_string()),
+            null_values=["NA"],
+            strings_can_be_null=self.has_na,
+            quoted_strings_can_be_null=False,
+        )
         try:
-            table = arrow_csv.read_csv(
-                pa.BufferReader(data),
-                arrow_csv.ReadOptions(use_threads=False, block_size=len(data) + 1, column_names=names),
-                arrow_csv.ParseOptions(
-                    delimiter=self.delimiter, quote_char=self.quote or False, ignore_empty_lines=False
-                ),
-                arrow_csv.ConvertOptions(
-                    check_utf8=False,
-                    column_types=dict.fromkeys(names, pa.large_string()),
-                    null_values=["NA"],
-                    strings_can_be_null=self.has_na,
-                    quoted_strings_can_be_null=False,
-                ),
-            )
+            table = arrow_csv.read_csv(pa.BufferReader(data), reading, parsing, converting)
         except pa.ArrowInvalid:
             return None
-        columns = (
-            column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table.columns
-        )
-        return [compute.utf8_trim_whitespace(c.fill_null("") if c.null_count else c) for c in columns]
+        return [compute.utf8_trim_whitespace(column.chunk(0)) for column in table.combine_chunks().columns]
 
 
 def _first_lines(beginning: str) -> list[str]:
@@ -181,9 +173,8 @@ def _find_delimiter(source: Source, lines: list[str], request: Request) -> str:
     try:
         dialect = clevercsv.Detector().detect("\n".join(lines), delimiters=list(_DELIMITERS))
     except clevercsv.Error as error:
-        raise ValueError(
-            f"{source.name} cannot be read as CSV ({error}); mend it, or give --delimiter"
-        ) from None
+        mend = "mend it, or give --delimiter"
+        raise ValueError(f"{source.name} cannot be read as CSV ({error}); {mend}") from None
     # The quote is not guessed: apostrophes in plain text would pass for one, and swallow the rows between.
     if dialect and dialect.quotechar == "'" and not source.style.quote:
         note = f'{source.name} has cells in apostrophes, which are kept; to drop them, give --quote "\'"'
@@ -196,3 +187,17 @@ def _is_from_r(lines: list[str]) -> bool:
     bare = re.sub(_IN_QUOTES, "", "\n".join(lines))
     words = set(re.findall(r"(?<![\w.])[^\W\d]\w*", bare))
     return lines[0].startswith('"') and words <= {"NA", "TRUE", "FALSE", "NaN", "Inf"}
+
+
+def _have_row_names(rows: list[list[str]], n_names: int, delimiter: str, *, are_quoted: bool) -> bool:
+    """R writes them, with no heading. A decimal comma or a forgotten name must not pass for them."""
+    names = [cells[0] for cells in rows]
+    if {len(cells) for cells in rows} != {n_names + 1} or len(set(names)) < len(names):
+        return False
+    if not any(cells[-1] for cells in rows):  # a delimiter ends each row
+        return False
+    if are_quoted or len(names) == 1:
+        return are_quoted
+    if all(map(str.isdecimal, names)):
+        return delimiter != "," or all(int(a) < int(b) for a, b in pairwise(names))
+    return not any(map(as_amount, names))

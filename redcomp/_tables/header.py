@@ -4,7 +4,6 @@ import re
 import warnings
 from collections import Counter
 from collections.abc import Sequence
-from itertools import pairwise
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ from pyarrow import compute
 from ..plugin import Array
 from .cells import text_of
 from .source import Source
+from .spelling import MISSING
 from .table import Table, matching
 
 Row = tuple[int, list[str]]
@@ -21,8 +21,9 @@ Row = tuple[int, list[str]]
 HEAD_ROWS = 100
 _TELLING_COLUMNS = 500
 _TOTAL = re.compile(r"(grand )?totals?:?|sum", re.IGNORECASE)
-_NUMBER = re.compile(r"[-+]?[\d.,]+(?:[eE][-+]?\d+)?")
-_UNNAMED = "column_"
+_NUMBER = re.compile(r"[-+]?[.,]?\d[\d.,]*(?:[eE][-+]?\d{1,2})?", re.ASCII)
+_UNNAMED = re.compile(r"column_(\d+)")
+_LONG_RUN = 8  # so many numbers are hardly in order by chance
 
 
 class Header(NamedTuple):
@@ -46,21 +47,17 @@ class Header(NamedTuple):
         for position, column in enumerate(columns):
             if position not in named and compute.any(compute.not_equal(text_of(column), "")).as_py():
                 if position != min(named) - 1:
-                    raise ValueError(
-                        f"{source}: column {position + 1} has no name in the header, row {self.line}"
-                    )
+                    place = f"column {position + 1}"
+                    raise ValueError(f"{source}: {place} has no name in the header, row {self.line}")
                 warnings.warn(f"{source}: the first column has no name, so it is left out", stacklevel=2)
         table = Table(source, list(named.values()), {name: columns[i] for i, name in named.items()}, lines)
         if len(again := rows_holding(columns, self.names)):
-            raise ValueError(
-                f"{source}, row {lines[again[0]]} repeats row {self.line}, which must be the only header"
-            )
-        first = next(column for column in columns if text_of(column[-1:])[0].as_py())
+            place = f"{source}, row {lines[again[0]]}"
+            raise ValueError(f"{place} repeats row {self.line}, which must be the only header")
+        first = next((column for column in columns if text_of(column[-1:])[0].as_py()), columns[0])
         if _TOTAL.fullmatch(word := str(first[-1])) and len(rows_holding([first], [word])) == 1:
-            warnings.warn(
-                f"{source}, row {lines[-1]} begins with {word!r}, and is read as data like the rest",
-                stacklevel=2,
-            )
+            note = f"{source}, row {lines[-1]} begins with {word!r}, and is read as data like the rest"
+            warnings.warn(note, stacklevel=2)
         return table
 
 
@@ -70,7 +67,7 @@ def rows_holding(columns: Sequence[Any], cells: Sequence[str]) -> Array:
     for column, cell in zip(columns, cells, strict=True):
         if len(rows):
             text = text_of(column if len(rows) == len(column) else column.take(rows))
-            rows = rows[np.asarray(compute.equal(text, cell))]
+            rows = rows[np.asarray(compute.equal(text, cell).fill_null(False))]
     return rows
 
 
@@ -83,15 +80,18 @@ def choose_header(source: Source, head: list[Row], expected: Sequence[str]) -> H
         raise ValueError(f"--header {given} names an empty row of {source.name}, or one past its end")
     position = position if position is not None else 0 if given else find_header(rows, expected)
     (line, names), below = head[position], rows[position + 1 :]
-    if given == "none" or (
-        not given and not matching(names, expected) and _is_data(source, names, below, expected)
-    ):
-        source.facts.append(f"no header, so the columns are {_UNNAMED}1 and so on")
-        width = max(_width(cells) for cells in rows[position:])
-        return Header(line - 1, [f"{_UNNAMED}{number}" for number in range(1, width + 1)])
-    source.facts.append(f"header in row {line}")
-    has_row_names = _have_row_names(below, len(names))
-    return Header(line, [""] * has_row_names + names[: _width(names)])
+    if given != "none" and (given or matching(names, expected) or _is_header(source, names, below, expected)):
+        source.facts.append(f"header in row {line}")
+        return Header(line, names[: _width(names)])
+    source.facts.append("no header, so the columns are column_1 and so on")
+    if position:
+        note = f"the data of {source.name} is read from row {line}; to read every row, give --header none"
+        warnings.warn(note, stacklevel=2)
+    wanted = sorted({int(found[1]) for name in expected if (found := _UNNAMED.fullmatch(name))})
+    width = min(len(names), max(map(_width, rows[position:])))
+    # Rows to predict may lack the target, wherever training had it.
+    numbers = wanted if len(wanted) == len(names) else range(1, width + 1)
+    return Header(line - 1, [f"column_{number}" for number in numbers])
 
 
 def find_header(rows: list[list[str]], expected: Sequence[str]) -> int:
@@ -104,14 +104,9 @@ def find_header(rows: list[list[str]], expected: Sequence[str]) -> int:
     first = next(i for i, count in enumerate(widths) if 2 * count > width or not width)
     # A row further down must look like names, or a class that is spelled like the target would pass.
     seen = Counter(pair for cells in shown for pair in enumerate(cells))
-    later = [
-        i
-        for i in range(first + 1, len(rows) - 1)
-        if widths[i] >= width - 1
-        and not any(
-            cell and (_NUMBER.fullmatch(cell) or seen[c, cell] > 1) for c, cell in enumerate(shown[i])
-        )
-    ]
+    odd = {pair for pair, count in seen.items() if pair[1] and (count > 1 or _NUMBER.fullmatch(pair[1]))}
+    further = range(first + 1, len(rows) - 1)
+    later = [i for i in further if widths[i] >= width - 1 and odd.isdisjoint(enumerate(shown[i]))]
     named = {i: len(matching(rows[i], expected)) for i in [first, *later, *range(first)]}
     if named[best := max(named, key=named.__getitem__)]:
         return best
@@ -120,37 +115,42 @@ def find_header(rows: list[list[str]], expected: Sequence[str]) -> int:
     return first
 
 
-def _is_data(source: Source, first: list[str], below: list[list[str]], expected: Sequence[str]) -> bool:
-    """Whether a row's cells are like those below them. Numbers that only rise may be names, as years are."""
-    if expected and all(re.fullmatch(rf"{_UNNAMED}\d+", name) for name in expected):
-        return True
-    numbers = [float(cell) for cell in first if re.fullmatch(r"\d+(\.\d+)?", cell)]
-    are_rising = len(numbers) > 2 and all(a < b for a, b in pairwise(numbers))
+def _is_header(source: Source, first: list[str], below: list[list[str]], expected: Sequence[str]) -> bool:
+    """Whether a row's cells are unlike those below them. Where that is in doubt, a note names the option."""
+    steps = np.diff(_numbers(first))
+    # Years, wavelengths and the names that pandas gives are numbers in order.
+    is_in_order = len(steps) > 1 and ((steps > 0).all() or (steps < 0).all())
+    may_be_names = is_in_order and (len(steps) >= _LONG_RUN or np.allclose(steps, steps[0]))
     alike = unlike = 0
-    for own, *cells in zip(first[:_TELLING_COLUMNS], *below, strict=False):
-        if own in cells and not are_rising:
-            alike += 1
-        elif 2 * sum(bool(_NUMBER.fullmatch(cell)) for cell in cells) > len(cells):
-            if own.upper() not in ("", "?", "NA", "NAN") and not _NUMBER.fullmatch(own):
-                return False
-            alike += not are_rising
-        else:
+    has_name = False
+    for own, *cells in zip(first[:_TELLING_COLUMNS], *(row for row in below if row != first), strict=False):
+        present = [cell for cell in cells if cell not in MISSING]
+        numbers = _numbers(present)
+        if own in MISSING:
+            continue
+        if not _NUMBER.fullmatch(own):
+            alike += own in cells
             unlike += own not in cells and 2 * len(set(cells)) <= len(cells)
-    if alike <= 2 * unlike and (alike or are_rising):
+            has_name |= len(numbers) == len(present) > 0
+        elif len(numbers) and not may_be_names:
+            is_far = len(set(present)) > 2 and abs(_numbers([own])[0] - numbers.mean()) > 10 * np.ptp(numbers)
+            alike, unlike = alike + (not is_far), unlike + is_far
+    if expected and all(map(_UNNAMED.fullmatch, expected)):
+        if len(below) > _LONG_RUN and unlike > alike:
+            warnings.warn(f"the first row of {source.name} is read as data, not as names", stacklevel=2)
+        return False
+    is_header = has_name or alike <= 2 * unlike
+    if is_header and (alike or (may_be_names and not has_name)):
         note = f"the first row of {source.name} is read as a header; if it is data, give --header none"
         warnings.warn(note, stacklevel=2)
-    return alike > 2 * unlike
+    return is_header
 
 
-def _have_row_names(rows: list[list[str]], n_names: int) -> bool:
-    """R writes them, with no heading. Whole numbers must rise, or a stray decimal comma would pass."""
-    if {len(cells) for cells in rows} != {n_names + 1} or not any(cells[-1] for cells in rows):
-        return False
-    names = [cells[0] for cells in rows]
-    if all(map(str.isdecimal, names)):
-        return len(names) > 1 and all(int(a) < int(b) for a, b in pairwise(names))
-    return len(set(names)) == len(names) > 1
+def _numbers(cells: list[str]) -> Array:
+    """Of the cells that are numbers. A mark before the last is taken to separate thousands."""
+    plain = (re.sub(r"[.,](?=.*[.,])", "", cell) for cell in cells if _NUMBER.fullmatch(cell))
+    return np.array([cell.replace(",", ".") for cell in plain], float)
 
 
 def _width(cells: list[str]) -> int:
-    return max(i for i, cell in enumerate(cells) if cell) + 1
+    return max((i + 1 for i, cell in enumerate(cells) if cell), default=0)

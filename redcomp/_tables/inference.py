@@ -25,7 +25,7 @@ _MIN_ROWS_FOR_UNNAMED_ID = 20
 _YEARS = range(1800, 2200)
 _ID_NAME = re.compile(r"(?i:(?:^|[\W_])(?:id|uuid|guid)$|^id[\W_])|[a-z]I[dD]$")
 _WITH_UNIT = re.compile(r"[-+−(]?\W?\d[\d.,' ]*([^\d]{1,8})")
-_CODE = re.compile(r"[^\W\d].*\d|\d+[A-Za-z-]+\d")
+_CODE = re.compile(r"[^\W\d].*\d|\d+[A-Za-z-]+\d|\d{3,}[A-Z]$")
 
 
 def infer_schema(
@@ -44,6 +44,9 @@ def infer_schema(
             schema.vectors[name] = compute.max(compute.list_value_length(table.column(name))).as_py()
         elif sort:
             getattr(schema, sort).append(name)
+    for name in schema.categories:
+        if name not in table.origins:  # a token's letter case is meant
+            note_lookalikes(name, table.coded(name).values)
     features = set(schema.features)
     schema.order.extend(name for name in names if name in features)
     if not features:
@@ -72,8 +75,7 @@ def _sort_of(table: Table, name: str) -> str | None:
     except ValueError:
         _note(f"column {name!r} holds {column.type}, which cannot be a feature: it is left out")
         return None
-    declared = table.declared.get(name)
-    if declared in ("categories", "text"):
+    if (declared := table.declared.get(name)) in ("categories", "text"):
         return "texts" if declared == "text" else "categories"
     return _sort_of_text(table, name, is_declared=bool(declared))
 
@@ -108,7 +110,6 @@ def _sort_of_text(table: Table, name: str, *, is_declared: bool) -> str | None:
         return "ids"
     if len(counts) > max(_FEW_LEVELS, counts.sum() / 2):
         _note(f"column {name!r} has {len(counts)} categories in {counts.sum()} cells; see --drop and --text")
-    note_lookalikes(name, values)
     return "categories"
 
 
@@ -123,20 +124,14 @@ def _is_text_on_purpose(table: Table, name: str, marks: str) -> bool:
 
 def _numbers_or_ids(name: str, numbers: Array) -> str:
     first = numbers[:_SAMPLED]
-    if (
-        len(numbers) < 2
-        or not (first == np.abs(np.trunc(first))).all()
-        or len(set(first.tolist())) < len(first)
-    ):
+    if len(first) < 2 or (first != np.abs(np.trunc(first))).any() or len(set(first.tolist())) < len(first):
         return "numbers"
     numbers = np.sort(numbers)
     steps = np.diff(numbers)
     if _ID_NAME.search(name) and (steps > 0).all(where=numbers[1:] < 2**53) and not np.isnan(numbers[-1]):
         return "ids"
     is_running = len(numbers) >= _MIN_ROWS_FOR_UNNAMED_ID and (steps == 1).all()
-    return (
-        "ids" if is_running and not (int(numbers[0]) in _YEARS and int(numbers[-1]) in _YEARS) else "numbers"
-    )
+    return "ids" if is_running and not all(int(end) in _YEARS for end in numbers[[0, -1]]) else "numbers"
 
 
 def _check_not_numbers(table: Table, name: str, sample: list[str], n_cells: int) -> None:
@@ -145,24 +140,17 @@ def _check_not_numbers(table: Table, name: str, sample: list[str], n_cells: int)
     `n_cells` counts those that are not missing, or is 0 if the sample has no number.
     """
     column = written(table, name)
-    words = [
-        cell
-        for cell in (column.cells.values if n_cells else dict.fromkeys(sample))
-        if cell not in MISSING and not as_amount(cell)
-    ]
+    cells = column.cells.values if n_cells else dict.fromkeys(sample)
+    words = [cell for cell in cells if cell not in MISSING and not as_amount(cell)]
     units = Counter(found[1] for cell in words[:_SAMPLED] if (found := _WITH_UNIT.fullmatch(cell)))
     if max(units.values(), default=0) > max(_FEW_LEVELS, len(words[:_SAMPLED]) / 2):
-        table.refuse(
-            name,
-            column.cells.map(_WITH_UNIT.fullmatch, bool),
-            f"; write numbers as -1234.5, with no unit; {AS_CATEGORIES}",
-        )
+        mend = f"; write numbers as -1234.5, with no unit; {AS_CATEGORIES}"
+        table.refuse(name, column.cells.map(_WITH_UNIT.fullmatch, bool), mend)
     if not n_cells:
         return
     # Tickets and invoices have whole numbers and codes side by side.
-    are_codes = sum(bool(_CODE.match(word)) for word in words) > max(2, len(words) / 2) and all(
-        map(str.isdecimal, column.amounts)
-    )
+    n_codes = sum(bool(_CODE.match(word)) for word in words)
+    are_codes = n_codes > max(2, len(words) / 2) and all(map(str.isdecimal, column.amounts))
     # A few numbers beside a common word, as in 2, 3, 4, "5more", are categories.
     n_words = column.is_word.sum()
     are_strays = n_words <= max(1, _RARE_SHARE * n_cells) and n_words < n_cells / 2

@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 import numpy as np
+from pyarrow import compute, types
 
 from .cells import as_text, from_values
 from .table import Request, Table
@@ -57,5 +58,9 @@ def _table(source: str, keys: list[str], records: dict[int, dict[str, Any]], req
                 try:
                     as_text(value)
                 except ValueError as error:
-                    raise ValueError(f"{source}, column {key!r}, row {line}: {error}") from None
-    return Table(source, names, columns, np.array(list(records)))
+                    place = f"{source}, column {key!r}, row {line}"
+                    raise ValueError(f"{place}: {error}; mend it, or name the column in --drop") from None
+    # Many programs put every number in quotes, but one that begins with a zero is a code.
+    texts = (name for name, column in columns.items() if types.is_large_string(column.type))
+    codes = [n for n in texts if compute.any(compute.match_substring_regex(columns[n], r"^0\d+$")).as_py()]
+    return Table(source, names, columns, np.array(list(records)), dict.fromkeys(codes, "strings"))

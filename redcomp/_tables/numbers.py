@@ -17,7 +17,7 @@ from pyarrow import compute, types
 from ..plugin import Array
 from .cells import Coded, is_numeric, strings
 from .schema import Schema
-from .spelling import AS_CATEGORIES, MISSING, settle, table_keys
+from .spelling import AS_CATEGORIES, MISSING, Evidence, evidence, settle, table_keys
 from .table import Table
 
 NOT_A_NUMBER = ", which is not a finite number; correct it, or leave the cell empty"
@@ -36,6 +36,7 @@ _DIGITS = {
 _MAY_BE_THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
 _MISSING = compute.SetLookupOptions(strings(sorted(MISSING)))
 _FIRST_CELLS = 32
+_FEW_CELLS = 1000
 
 
 class NumberReader:
@@ -50,28 +51,25 @@ class NumberReader:
         self.units: dict[str, str] = {}
         marks = table_keys(table, learned.decimal_marks if learned else {})
         self._learned_decimal = {name: mark for name, mark in marks.items() if mark}
+        self._had_commas = "," in marks.values()
         self._were_whole = marks.keys() - self._learned_decimal.keys()
         self._learned_units = table_keys(table, learned.units if learned else {})
         self._learned_thousands = table_keys(table, learned.thousands_marks if learned else {})
         self._via_text = bool(learned and learned.is_format_1)
-        self._shown: tuple[int, dict[str, str]] = (-1, {})
+        self._shown: tuple[int, Evidence] = (-1, set())
 
     def read(self, name: str) -> Array:
         """A column of finite numbers, NaN where missing."""
-        if is_numeric(self.table.column(name).type):
-            column = self.table.column(name)
-            numbers = as_floats(
-                column.cast(pa.string()) if self._via_text and types.is_float32(column.type) else column
-            )
+        if is_numeric((column := self.table.column(name)).type):
+            is_via_text = self._via_text and types.is_float32(column.type)
+            numbers = as_floats(column.cast(pa.string()) if is_via_text else column)
             if (numbers != np.trunc(numbers)).any(where=~np.isnan(numbers)):
                 self.decimal_marks[name] = "."
         elif (respelled := self.respellings(name)) is None:
             numbers = written(self.table, name).bare  # type: ignore[assignment]
         else:
-            cells = written(self.table, name).cells
-            numbers = cells.map(
-                lambda cell: np.nan if cell in MISSING else float(respelled.get(cell, "inf")), float
-            )
+            plain = dict.fromkeys(MISSING, "nan") | respelled
+            numbers = written(self.table, name).cells.map(lambda cell: float(plain.get(cell, "inf")), float)
         self.table.refuse(name, np.isinf(numbers), NOT_A_NUMBER)
         then, now = self._learned_units.get(name), self.units.get(name, "")
         # A bare amount is in the column's currency, but a bare 5 may mean 5% or 500%.
@@ -109,31 +107,22 @@ class NumberReader:
         if mark := self.table.style.decimal or column.proof:
             return mark
         if self._shown[0] != len(self.witnesses):
-            texts = (each for each in self.witnesses if not is_numeric(self.table.column(each).type))
-            proofs = {
-                each: written(self.table, each).proof
-                for each in texts
-                if written(self.table, each).has_no_words
-            }
-            self._shown = len(self.witnesses), {each: proof for each, proof in proofs.items() if proof}
+            table = self.table
+            texts = (each for each in self.witnesses if not is_numeric(table.column(each).type))
+            proofs = {n: text.proof for n in texts if (text := written(table, n)).has_no_words}
+            self._shown = len(self.witnesses), evidence(proofs, self._learned_decimal)
         shown = self._shown[1]
         # Training vouches only for marks that it met in this column.
         learned = self._learned_decimal.get(name)
         is_familiar = set(column.marks) <= {learned, self._learned_thousands.get(name)}
-        if mark := settle(shown, self._learned_decimal, learned if is_familiar else None):
+        if mark := settle(shown, learned if is_familiar else None):
             if not shown and mark == "," and "." in column.marks:
-                note = (
-                    f"column {name!r}: points separate thousands, as in training; --decimal . says otherwise"
-                )
-                warnings.warn(note, stacklevel=2)
+                note = f"column {name!r}: points separate thousands, as in training"
+                warnings.warn(f"{note}; --decimal . says otherwise", stacklevel=2)
             return mark
-        has_commas = self.table.has_semicolons or "," in {*shown.values(), *self._learned_decimal.values()}
-        if (
-            column.bare is not None
-            and column.marks == "."
-            and not has_commas
-            and name not in self._were_whole
-        ):
+        has_commas = self.table.has_semicolons or self._had_commas or any(now == "," for now, _ in shown)
+        is_plain = column.bare is not None and column.marks == "."
+        if is_plain and not has_commas and name not in self._were_whole:
             return "."
         if doubtful := [cell for cell in column.amounts if "." in cell or "," in cell]:
             raise ValueError(
@@ -166,7 +155,8 @@ class Written:
         self._text, self._first = text, text[:_FIRST_CELLS].to_pylist()
         self.bare: Array | None = None
         """The numbers, if all are digits with at most a sign, an exponent and a decimal mark."""
-        if all(cell in MISSING or as_amount(cell) for cell in self._first):  # Arrow is slow to refuse words
+        # Arrow is slow to refuse many words.
+        if len(text) < _FEW_CELLS or all(cell in MISSING or as_amount(cell) for cell in self._first):
             if not MISSING.isdisjoint(self._first) or (numbers := _cast(text, "," in self.marks)) is None:
                 is_missing = compute.is_in(text, options=_MISSING)
                 numbers = _cast(compute.if_else(is_missing, None, text), "," in self.marks)
@@ -176,9 +166,7 @@ class Written:
     def marks(self) -> str:
         """Which of point and comma occur."""
         _, offsets, data = self._text.buffers()
-        start, stop = np.frombuffer(offsets, np.int64)[
-            [self._text.offset, self._text.offset + len(self._text)]
-        ]
+        start, stop = np.frombuffer(offsets, np.int64)[self._text.offset :][[0, len(self._text)]]
         content = data[start:stop].to_pybytes() if stop > start else b""
         return "".join(mark for mark in _OTHER if mark.encode() in content)
 
@@ -208,11 +196,8 @@ class Written:
             if any(self.marks in cell and not re.match(_MAY_BE_THOUSANDS, cell) for cell in self._first):
                 return self.marks
             marked = self._text.filter(compute.match_substring(self._text, self.marks))
-            return (
-                None
-                if compute.all(compute.match_substring_regex(marked, _MAY_BE_THOUSANDS)).as_py()
-                else self.marks
-            )
+            is_doubtful = compute.all(compute.match_substring_regex(marked, _MAY_BE_THOUSANDS)).as_py()
+            return None if is_doubtful else self.marks
         for amount in self.amounts.values() if self.marks else ():
             if len(marks := [mark for mark in _DIGITS if _DIGITS[mark].fullmatch(amount["digits"])]) == 1:
                 return marks[0]

@@ -1,12 +1,14 @@
 """Reads Parquet, a batch of rows at a time."""
 
+import base64
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from pyarrow import parquet
+from pyarrow import parquet, types
 
-from .cells import as_text
+from .cells import as_text, is_numeric
 from .frames import table_from_arrow
 from .source import Source
 from .table import Request, Table
@@ -22,20 +24,30 @@ def read_parquet(source: Source, request: Request) -> Iterator[Table]:
         wanted = set(request.wanted(names))
         read = [field for field, own in inner.items() if wanted.intersection(own)]
         size, first = request.rows_at(len(wanted)), 1
+        categories = _categories(file)
         if size and file.metadata.num_rows:
-            for batch in file.iter_batches(size, columns=read):
-                yield table_from_arrow(source.name, [pa.table(batch)], names, first + np.arange(len(batch)))
-                first += len(batch)
+            chunks: Any = (([pa.table(batch)], len(batch)) for batch in file.iter_batches(size, columns=read))
         else:  # a few columns at a time, since their text is copied as it is cleaned
             parts = (file.read(some.tolist()) for some in np.array_split(read, 20) if len(some))
-            yield table_from_arrow(source.name, parts, names, first + np.arange(file.metadata.num_rows))
+            chunks = [(parts, file.metadata.num_rows)]
+        for parts, n_rows in chunks:
+            table = table_from_arrow(source.name, parts, names, first + np.arange(n_rows))
+            for name in categories.intersection(table.columns):
+                table.columns[name], table.declared[name] = table.text(name), "categories"
+            yield table
+            first += n_rows
     except (pa.ArrowException, OSError) as error:
         raise ValueError(f"{source.name} cannot be read as Parquet: {error}") from None
 
 
+def _categories(file: parquet.ParquetFile) -> set[str]:
+    """Arrow gives a dictionary of numbers back as plain numbers, but the file keeps the writer's types."""
+    saved = (file.metadata.metadata or {}).get(b"ARROW:schema")
+    fields = pa.ipc.read_schema(pa.py_buffer(base64.b64decode(saved))) if saved else []
+    return {as_text(f.name) for f in fields if types.is_dictionary(f.type) and is_numeric(f.type.value_type)}
+
+
 def _flat_names(field: pa.Field) -> list[str]:
-    return (
-        [name for part in field.flatten() for name in _flat_names(part)]
-        if pa.types.is_struct(field.type)
-        else [field.name]
-    )
+    if not types.is_struct(field.type):
+        return [field.name]
+    return [name for part in field.flatten() for name in _flat_names(part)]

@@ -15,6 +15,7 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from functools import partial
+from itertools import filterfalse
 from pathlib import Path
 from typing import IO, Any
 
@@ -105,21 +106,11 @@ class Source:
         sample = self.head
         if sample.isascii() and (whole or self._is_plain_file):  # ASCII says nothing about the rest
             self._stream = self.seekable()
-            sample += next(
-                (
-                    block
-                    for block in iter(partial(self._stream.read, _HEAD_BYTES), b"")
-                    if not block.isascii()
-                ),
-                b"",
-            )
+            blocks = iter(partial(self._stream.read, _HEAD_BYTES), b"")
+            sample += next(filterfalse(bytes.isascii, blocks), b"")
             self._stream.seek(0)
-        encoding = (
-            self.style.encoding
-            or chardet.detect(
-                sample.translate(_NO_CONTROLS), include_encodings=_ENCODINGS, max_bytes=len(sample)
-            )["encoding"]
-        )
+        detect = partial(chardet.detect, include_encodings=_ENCODINGS, max_bytes=len(sample))
+        encoding = self.style.encoding or detect(sample.translate(_NO_CONTROLS))["encoding"]
         if encoding is None:
             raise ValueError(
                 f"{self.name} is not text in UTF-8, UTF-16 or Windows-1252; name another encoding with "
@@ -159,9 +150,8 @@ def open_source(path: Path, style: Style) -> Iterator[Source]:
             source.unpack()
             yield source
         except UnicodeError:
-            raise ValueError(
-                f"{source.name} is not {source.encoding} throughout; name its encoding with --encoding"
-            ) from None
+            mend = "name its encoding with --encoding"
+            raise ValueError(f"{source.name} is not {source.encoding} throughout; {mend}") from None
         except _DAMAGE as error:
             if not source.packing or getattr(error, "errno", None):
                 raise

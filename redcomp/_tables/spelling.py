@@ -1,6 +1,7 @@
 """Cells that can be written in several ways, and columns that can be read in two."""
 
 import re
+import unicodedata
 import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
@@ -8,6 +9,8 @@ from decimal import Decimal
 from itertools import product
 
 from .table import Table
+
+Evidence = set[tuple[str, str | None]]
 
 AS_CATEGORIES = "if the column holds categories, name it in --categorical"
 _WHOLE_NUMBER = re.compile(r"[-+]?[0-9]+(?:\.0*)?")
@@ -37,20 +40,25 @@ def respellings(unseen: Iterable[str], known: Iterable[str]) -> dict[str, str]:
 def note_lookalikes(name: str, values: Iterable[str]) -> None:
     spellings: dict[Decimal | str, str] = {}
     for value in values:
-        if (first := spellings.setdefault(meaning(value), value)) != value:
+        bare = "".join(unicodedata.normalize("NFKC", value).split()).removesuffix(".")
+        if (first := spellings.setdefault(meaning(bare or value), value)) != value:
             warnings.warn(f"column {name!r} has {first!r} and {value!r}, which stay apart", stacklevel=2)
             return
 
 
-def settle(shown: Mapping[str, str], learned: Mapping[str, str], taught: str | None) -> str | None:
+def evidence(proofs: Mapping[str, str | None], learned: Mapping[str, str]) -> Evidence:
+    """The spellings that a file's columns prove, each beside the one that its column had in training."""
+    return {(proof, learned.get(name)) for name, proof in proofs.items() if proof}
+
+
+def settle(shown: Evidence, taught: str | None) -> str | None:
     """The spelling of an ambiguous column, if the evidence agrees on one.
 
-    `shown` has the spellings that this file's other columns prove, and `learned` those that columns had in
-    training. `taught`, this column's own in training, holds unless the file is written another way.
+    `taught`, this column's own in training, holds unless the file is written another way.
     """
-    if taught and all(learned.get(name, taught) == spelling for name, spelling in shown.items()):
+    if taught and all(now == (then or taught) for now, then in shown):
         return taught
-    spellings = set(shown.values())
+    spellings = {now for now, _ in shown}
     return spellings.pop() if len(spellings) == 1 else None
 
 

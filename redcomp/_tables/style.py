@@ -43,14 +43,12 @@ class Style:
             try:
                 io.TextIOWrapper(io.BytesIO(), self.encoding)
             except LookupError:
-                raise ValueError(
-                    f"--encoding takes a name such as utf-8 or cp1250, but got {self.encoding!r}"
-                ) from None
+                rule = "--encoding takes a name such as utf-8 or cp1250"
+                raise ValueError(f"{rule}, but got {self.encoding!r}") from None
 
     def _choose(self, option: str, choices: Collection[str]) -> None:
         if (given := getattr(self, option)) is not None:
             if given.lower() not in choices:
-                raise ValueError(
-                    f"--{option} takes one of {', '.join(map(repr, choices))}, but got {given!r}"
-                )
+                listed = ", ".join(map(repr, choices))
+                raise ValueError(f"--{option} takes one of {listed}, but got {given!r}")
             object.__setattr__(self, option, given.lower())

@@ -105,9 +105,8 @@ class Table:
         """The place and contents of the first faulty cell."""
         row = int(np.argmax(is_faulty))
         cell = text_of(self.column(name)[row : row + 1])[0].as_py()
-        return (
-            f"{self.source}, column {name!r}, row {self.lines[row]} has {repr(cell) if cell else 'no value'}"
-        )
+        shown = repr(cell) if cell else "no value"
+        return f"{self.source}, column {name!r}, row {self.lines[row]} has {shown}"
 
     def refuse(self, name: str, is_faulty: Array, reason: str) -> None:
         if is_faulty.any():
@@ -118,9 +117,8 @@ class Table:
         taken = {*targets, *others, self.group, self.weight}
         if not self.origins:
             return [name for name in self.names if name not in taken]
-        taken |= set(self.names[min(map(self.names.index, targets or [str(self.group)])) :]) - set(
-            self.origins
-        )
+        first = min(map(self.names.index, targets or [str(self.group)]))
+        taken |= set(self.names[first:]) - set(self.origins)
         return [name for name, origin in self.origins.items() if not {name, origin} & taken]
 
     def has(self, name: str) -> bool:
@@ -164,11 +162,8 @@ def matching(names: Iterable[str], selections: Iterable[str]) -> set[str]:
     patterns = {_folded(part) for each in selections for part in [each, *each.split(",")]}
     folded = {name: _folded(name) for name in names if name}
     globs = [pattern for pattern in patterns - set(folded.values()) if re.search(r"[*?\[]", pattern)]
-    return {
-        name
-        for name, own in folded.items()
-        if own in patterns or any(fnmatch.fnmatchcase(own, glob) for glob in globs)
-    }
+    patterns.update(*(fnmatch.filter(folded.values(), glob) for glob in globs))
+    return {name for name, own in folded.items() if own in patterns}
 
 
 def _folded(name: str) -> str:
