@@ -70,8 +70,11 @@ def from_values(values: list[Any]) -> Any:
 def from_typed(column: Any) -> Any:
     """A column that another program made, in one piece, with its text cleaned as that of a CSV file is."""
     column = column.combine_chunks() if isinstance(column, pa.ChunkedArray) else column
+    if isinstance(column.type, pa.FixedShapeTensorType):
+        return column.storage
     if types.is_dictionary(column.type):
-        return text_of(from_typed(column.dictionary)).take(column.indices).fill_null("")
+        with suppress(ValueError):  # bytes are refused only where they are used
+            return text_of(from_typed(column.dictionary)).take(column.indices).fill_null("")
     if not any(test(column.type) for test in _TEXTUAL):
         return column
     text = compute.utf8_trim_whitespace(column.cast(pa.large_string()).fill_null(""))

@@ -114,12 +114,16 @@ def _sort_of_text(table: Table, name: str, *, is_declared: bool) -> str | None:
 
 
 def _is_text_on_purpose(table: Table, name: str, marks: str) -> bool:
-    """What typed the column would have made numbers of it, but for a decimal comma or a word for a gap."""
+    """Yes, unless a decimal comma or a word for a gap made it text, or it is full of fractions."""
     values = written(table, name).cells.values
     has_cause = "," in marks or any(value in MISSING for value in values if value)
-    if is_kept := not has_cause or any(re.match(r"0\d", value) for value in values):
+    has_fractions = "." in marks and len(values) > _FEW_LEVELS
+    if not (has_cause or has_fractions) or any(re.match(r"0\d", value) for value in values):
         _note(f"column {name!r} has the type text, so its numbers are not read as amounts")
-    return is_kept
+        return True
+    if not has_cause:
+        _note(f"column {name!r} has the type text, but is read as numbers; {AS_CATEGORIES}")
+    return False
 
 
 def _numbers_or_ids(name: str, numbers: Array) -> str:

@@ -16,7 +16,10 @@ from .table import Request, Table
 
 def read_parquet(source: Source, request: Request) -> Iterator[Table]:
     try:
-        file = parquet.ParquetFile(source.seekable(), buffer_size=2**16, pre_buffer=False)
+        # In nanoseconds, Spark's 9999-12-31 would wrap round to 1816.
+        file = parquet.ParquetFile(
+            source.seekable(), buffer_size=2**16, pre_buffer=False, coerce_int96_timestamp_unit="us"
+        )
         # pandas saves its row numbers as a column.
         fields = [field for field in file.schema_arrow if not field.name.startswith("__index_level_")]
         inner = {field.name: list(map(as_text, _flat_names(field))) for field in fields}

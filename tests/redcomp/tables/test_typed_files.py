@@ -208,6 +208,23 @@ def test_parquet_keeps_its_types(write, notes):
     assert [coded.values for coded in columns.categories] == [["007", "7"], ["10", "20", "30"]]
 
 
+def test_many_fractions_in_strings_are_amounts(write, notes):
+    columns = features(write({"price": [f"{n}.5" for n in range(12)], "y": list("ab") * 6}, "d.parquet"))
+    assert columns.numbers[:, 0].tolist() == [n + 0.5 for n in range(12)]
+    assert "has the type text, but is read as numbers" in notes()
+
+
+def test_a_far_date_from_spark_does_not_wrap_round(tmp_path):
+    table = pa.table({"until": [datetime.datetime(9999, 12, 31)], "y": ["a"]})
+    parquet.write_table(table, tmp_path / "d.parquet", use_deprecated_int96_timestamps=True)
+    assert features(tmp_path / "d.parquet").numbers.tolist() == [[2932896]]
+
+
+def test_tensors_are_features(write):
+    tensors = pa.FixedShapeTensorArray.from_numpy_ndarray(np.eye(2))
+    assert features(write({"e": tensors, "y": ["a", "b"]}, "d.parquet")).numbers.tolist() == [[1, 0], [0, 1]]
+
+
 def test_json_strings_are_numbers_unless_they_begin_with_zero(write, notes):
     schema = features(
         write(json_lines(code=["007", "7", "7"], x=["1", "0.5", "7"], y="aba"), "d.jsonl")
@@ -221,7 +238,12 @@ def test_half_an_emoji_in_json_does_not_lose_the_column(write):
 
 
 @pytest.mark.parametrize(
-    "odd", [pa.array([b"\xff", b"a"]), pa.array([[("k", 1)], []], pa.map_(pa.string(), pa.int8()))]
+    "odd",
+    [
+        pa.array([b"\xff", b"a"]),
+        pa.array([b"a", b"b"]).dictionary_encode(),
+        pa.array([[("k", 1)], []], pa.map_(pa.string(), pa.int8())),
+    ],
 )
 def test_bytes_and_maps_are_in_the_way_only_if_they_are_asked_for(write, notes, odd):
     path = write({"x": [0.5, 1.5], "odd": odd, "y": ["a", "b"]}, "d.parquet")
