@@ -39,7 +39,13 @@ def read_only(X):
     return X
 
 
+def unprepared(X):
+    gappy, level = np.where(X[:, 0] > 1, np.nan, X[:, 0] * 1000), np.where(X[:, 1] > 0, "high", "low")
+    return pd.DataFrame({"a": gappy, "level": level, "b": X[:, 1], "c": X[:, 2]})
+
+
 CONTAINERS = {
+    "unprepared": unprepared,
     "array": np.asarray,
     "sparse": sparse.csr_matrix,
     "float32": lambda X: X.astype(np.float32),
@@ -113,7 +119,8 @@ def awkward_data(model, rng):
     if "cost" in metadata and rng.random() < 0.5:  # ties, and rows with nothing at stake
         metadata["cost"] = metadata["cost"].round()
     containers = [name for name in CONTAINERS if name != "sparse" or get_tags(model).input_tags.sparse]
-    X = CONTAINERS[pick(rng, containers)](rng.normal(size=(N_ROWS, 3)))
+    container = pick(rng, containers)
+    X, model.prepare = CONTAINERS[container](rng.normal(size=(N_ROWS, 3))), container == "unprepared"
     is_uneven = all(weight_arguments(step.estimator) for step in plan.learners) and rng.random() < 0.5
     return X, y, rng.integers(1, 2 + is_uneven, N_ROWS) * (np.arange(N_ROWS) % 7 < 6), metadata
 

@@ -77,8 +77,5 @@ class XgBoost(Learner):
     def takes(self, estimator: Any) -> tuple[str, ...]:
         if estimator.booster == "gblinear":
             return ()
-        return (
-            "gaps",
-            "any_scale",
-            *["categories"] * (estimator.enable_categorical and estimator.tree_method != "exact"),
-        )
+        is_native = estimator.enable_categorical and estimator.tree_method != "exact"
+        return ("gaps", "any_scale", "categories") if is_native else ("gaps", "any_scale")

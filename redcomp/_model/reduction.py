@@ -265,10 +265,8 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
             setattr(self, name, value)
 
     def _name_inputs(self, names: Any) -> None:
-        self.feature_names_in_, self.n_features_in_ = (
-            np.array(list(map(str, names)), dtype=object),
-            len(names),
-        )
+        self.feature_names_in_ = np.array(list(map(str, names)), dtype=object)
+        self.n_features_in_ = len(names)
 
     def _forget(self) -> None:
         for name in [name for name in vars(self) if name.endswith("_")]:

@@ -98,9 +98,8 @@ class FittedStack:
         answers = {
             want: self.answer(rows.X, want, asked, n_jobs) for want in wanted if want in self.plan.offers
         }
-        if (
-            groups := self._kind.view(self._prepared(rows.X), metadata).groups
-        ) is not None:  # they may come from X
+        groups = self._kind.view(self._prepared(rows.X), metadata).groups  # they may come from X
+        if groups is not None:
             metadata[kind.group_metadata] = groups
         return kind.metrics(rows.y, Prediction(**answers), self.encoding, rows.weight, metadata)
 
