@@ -80,9 +80,8 @@ def answer_file(
         kept = {name: table.coded(name).map() for name in copied}
         return _Rows(read(table), read_metadata(table, kind, roles), kept, table.lines)
 
-    n_rows = max(
-        1, min(_MOST_ROWS, _MOST_DENSE_CELLS // (preparation.dense_width if preparation else width or 1))
-    )
+    dense_width = (preparation.dense_width if preparation else width) or 1  # text alone has none
+    n_rows = max(1, min(_MOST_ROWS, _MOST_DENSE_CELLS // dense_width))
     request = Request(schema.features, [*others, *schema.ids], None if schema.features else (), n_rows)
     tables = read_chunks(path, replace(style, keeps_na=schema.is_format_1), request)
     for rows in _with_whole_groups(map(rows_of, tables), kind.group_metadata):
