@@ -17,7 +17,14 @@ from .inference import infer_schema
 from .numbers import NumberReader
 from .schema import Schema
 from .table import Table
-from .targets import class_values, read_role, read_targets, respell_as_in_training
+from .targets import (
+    class_values,
+    note_single_value,
+    read_role,
+    read_targets,
+    respell_as_in_training,
+    with_known_labels,
+)
 
 _WEIGHT = "weight"
 _MOST_SPELLINGS = 10_000
@@ -64,12 +71,16 @@ def read_dataset(
     known = like.columns.schema if like else None
     if known and known.targets:
         targets = [table.find(name) for name in known.targets]
+    elif kind.supervised and not kind.takes_label_lists and (likely := _likely_target(table, roles)):
+        targets = [likely]
     elif kind.supervised or roles.labels or any(map(table.has, roles.target)):
         targets = _target_names(table, roles)
     elif roles.target and targets_come_later:  # they serve only to score, so just the test file needs them
         targets = []
     else:
         targets = _target_names(table, roles) if roles.target or table.usual_targets else []
+    if table.marks_unknowns and kind.takes_label_lists and len(targets) > 1:
+        table = with_known_labels(table, targets)
 
     per_row = (
         {kind.group_metadata: table.group} if table.group and kind.group_metadata in kind.metadata else {}
@@ -89,6 +100,8 @@ def read_dataset(
     separator = roles.label_separator or table.label_separator
     style = schema.target_style | ({"label_separator": separator} if separator else {})
     y: Any = read_targets(numbers, targets, kind, style) if targets else None
+    if targets and (kind.supervised or like):
+        note_single_value(table, targets)
     metadata = {role: _read_role(table, kind, role, name, numbers) for role, name in per_row.items()}
     named = [
         name
@@ -171,6 +184,13 @@ def _typed(table: Table, targets: list[str], y: Array, like: Dataset | None) -> 
     return np.array(list(values.values()))[cells.codes] if values else y, {
         value: cell for cell, value in values.items()
     }
+
+
+def _likely_target(table: Table, roles: Roles) -> str | None:
+    if not table.likely_target or roles.target or roles.labels or table.usual_targets:
+        return None
+    warnings.warn(f"the last column, {table.likely_target!r}, is the target; see --target", stacklevel=2)
+    return table.likely_target
 
 
 def _target_names(table: Table, roles: Roles) -> list[str]:

@@ -4,7 +4,7 @@ import fnmatch
 import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -63,6 +63,10 @@ class Table:
     """Between its cells, as where the decimal mark is a comma."""
     usual_targets: list[str] = field(default_factory=list)
     """The targets, where the format says which they are."""
+    likely_target: str | None = None
+    """What the format's own programs predict if nothing names a target."""
+    marks_unknowns: bool = False
+    """Whether a gap says that the value is unknown, and so cannot stand for a label's 0."""
     label_separator: str | None = None
     """Between a row's labels in the usual target, where the format says what it is."""
     group: str | None = None
@@ -83,6 +87,11 @@ class Table:
 
     def __len__(self) -> int:
         return len(self.lines)
+
+    def take(self, rows: Array) -> "Table":
+        columns = {name: column.take(rows) for name, column in self.columns.items()}
+        numbers = None if self.sparse is None else self.sparse[rows]
+        return replace(self, columns=columns, lines=self.lines[rows], sparse=numbers, parsed={})
 
     def column(self, name: str) -> Any:
         if name in self.sparse_columns:

@@ -11,7 +11,7 @@ import pandas as pd
 from .._language.errors import either
 from .._plan.registry import installed
 from ..plugin import Array, Features, Kind, Problem
-from .cells import is_numeric, strings
+from .cells import is_numeric, strings, text_of
 from .numbers import NumberReader, written
 from .spelling import note_lookalikes, respellings
 from .table import Table
@@ -86,6 +86,34 @@ def read_targets(numbers: NumberReader, names: Sequence[str], kind: Kind, style:
             )
             table.refuse(name, refuses_negatives & (column < 0), f"; {kind.name} takes no negative values")
     return y
+
+
+def with_known_labels(table: Table, names: Sequence[str]) -> Table:
+    """The rows whose labels are all known. To read the others as 0 would teach and score a guess."""
+    known = np.column_stack([table.coded(name).map(bool, bool) for name in names])
+    is_whole = np.asarray(known.all(axis=1))
+    if is_whole.all():
+        return table
+    first = table.quote(names[np.argwhere(~known)[0, 1]], ~is_whole)
+    if not is_whole.any():
+        raise ValueError(f"{first}, and no row has all its labels; name only the known ones in --target")
+    warnings.warn(
+        f"{first}; {(~is_whole).sum()} of {len(table)} rows have unknown labels and are left out "
+        f"({known[~is_whole].any(axis=1).sum()} of them have some that are known)",
+        stacklevel=2,
+    )
+    return table.take(np.flatnonzero(is_whole))
+
+
+def note_single_value(table: Table, names: Sequence[str]) -> None:
+    columns = (table.column(name)[:stop] for stop in (100, None) for name in names)  # most vary at once
+    if len(table) > 1 and all(len(text_of(column).unique()) == 1 for column in columns):
+        others = ", and the other targets do not vary either" if names[1:] else ""
+        warnings.warn(
+            f"{table.source}, column {names[0]!r} has {table.text(names[0])[0].as_py()!r} in every row"
+            f"{others}, so a score on it says little; if another column is the target, name it with --target",
+            stacklevel=2,
+        )
 
 
 def class_values(cells: Sequence[str]) -> dict[str, Any]:
