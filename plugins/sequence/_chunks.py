@@ -1,4 +1,4 @@
-"""Chunks, as BIO tags mark them."""
+"""Chunks, as BIO, BIOES, BILOU and BMES tags mark them."""
 
 import math
 import re
@@ -7,12 +7,13 @@ import numpy as np
 
 from redcomp.plugin import Array
 
-_CHUNK_TAG = re.compile(r"([BI])(?:-(.+))?")
+_CHUNK_TAG = re.compile(r"([BIMELSU])(?:-(.+))?")
 
 
 def are_bio(classes: Array) -> bool:
     inside = [tag for tag in classes.tolist() if tag != "O"]
-    return bool(inside) and all(_CHUNK_TAG.fullmatch(str(tag)) for tag in inside)
+    are_marked = any(tag in ("B", "I") or "-" in str(tag) for tag in inside)  # S, M and L may be sizes
+    return are_marked and all(_CHUNK_TAG.fullmatch(str(tag)) for tag in inside)
 
 
 def chunk_f1(truth: Array, predicted: Array, groups: Array, weight: Array) -> float:
@@ -29,13 +30,20 @@ def chunk_f1(truth: Array, predicted: Array, groups: Array, weight: Array) -> fl
 
 
 def _chunks(tags: Array, groups: Array) -> set[tuple[int, int, str]]:
-    """Each chunk's start, stop and type. An I tag that has no chunk to continue begins one."""
+    """Each chunk's start, stop and type. An inner or last tag with no chunk to continue begins one."""
     found: list[tuple[int, int, str]] = []
+    is_open = False
     for row, tag in enumerate(tags.tolist()):
         if match := _CHUNK_TAG.fullmatch(str(tag)):
             place, phrase = match.groups("")
-            if place == "I" and found and found[-1][1:] == (row, phrase) and groups[row] == groups[row - 1]:
+            if (
+                is_open
+                and place in "IMEL"
+                and found[-1][1:] == (row, phrase)
+                and groups[row] == groups[row - 1]
+            ):
                 found[-1] = (found[-1][0], row + 1, phrase)
             else:
                 found.append((row, row + 1, phrase))
+            is_open = place in "BIM"
     return set(found)
