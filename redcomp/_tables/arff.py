@@ -1,10 +1,9 @@
 """Reads Weka's ARFF, dense and sparse."""
 
-import io
 import math
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any
 
@@ -21,46 +20,45 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*\""""
 _BEFORE_COMMENT = re.compile(rf"(?:(?<![^\s,{{])(?:{_QUOTED})|[^%])*")
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
 _CELL = re.compile(rf"\s*((?:\d+\s+)?(?:{_QUOTED})|[^,]*?)\s*,")
+_TOKEN = re.compile(rf"{_QUOTED}|[^\s,]+")
+_WEIGHT = re.compile(r"(.*[\s,}])\{\s*([-+\d.eE]+)\s*\}[\s,]*")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
-_DATE_FIELDS = {
-    "yyyy": "%Y",
-    "yy": "%y",
-    "MMMM": "%B",
-    "MMM": "%b",
-    "MM": "%m",
-    "M": "%m",
-    "dd": "%d",
-    "d": "%d",
-}
+_DATE_FIELDS = {"yyyy": "%Y", "yy": "%y", "MMMM": "%B", "MMM": "%b", "MM": "%m", "M": "%m", "dd": "%d"}
 _DATE_FIELDS |= {"HH": "%H", "H": "%H", "hh": "%I", "h": "%I", "mm": "%M", "ss": "%S", "SSS": "%f", "a": "%p"}
-_DATE_FIELDS |= {"EEEE": "%A", "EEE": "%a", "Z": "%z", "X": "%z", "XX": "%z", "XXX": "%z"}
+_DATE_FIELDS |= {"d": "%d", "EEEE": "%A", "EEE": "%a", "Z": "%z", "X": "%z", "XX": "%z", "XXX": "%z"}
 
 
 @dataclass
 class _Attribute:
     name: str
     is_number: bool
-    values: tuple[str, ...] = ()
-    """A nominal attribute's values."""
+    omitted: str
+    """What a row means by leaving it out: for a nominal attribute the first value, even in {1,0}."""
+    values: frozenset[str] = frozenset()
     date_format: str | None = None
     """For `strptime`; empty for ISO 8601."""
+    cells: dict[int, Any] = field(default_factory=dict)
+    """By row."""
 
-    @property
-    def omitted(self) -> str:
-        """What a sparse row means by leaving it out: the first declared value, even in {1,0}."""
-        return self.values[0] if self.values else "0" if self.is_number else ""
-
-    def read(self, cell: str) -> str:
+    def read(self, cell: str) -> float | str:
         if cell == "?":
-            return ""
+            return math.nan if self.is_number else ""
         value = _unquote(cell)
-        if self.date_format is not None:
-            return self._date(value)
         if self.values and value not in self.values:
             raise ValueError(f"column {self.name!r} has {value!r}, which its @attribute does not declare")
-        if self.is_number and not self.values and not _is_finite(value):
-            raise ValueError(f"column {self.name!r} is numeric, but has {value!r}; a missing value is ?")
-        return value
+        if not self.is_number:
+            return value if self.date_format is None else self._date(value)
+        try:
+            if math.isfinite(number := float(value)):
+                return number
+        except ValueError:
+            pass
+        raise ValueError(f"column {self.name!r} is numeric, but has {value!r}; a missing value is ?")
+
+    def column(self, n_rows: int) -> Any:
+        omitted = float(self.omitted) if self.is_number else self.omitted
+        cells = [self.cells.get(row, omitted) for row in range(n_rows)]
+        return pa.array(cells, pa.float64()) if self.is_number else strings(cells)
 
     def _date(self, value: str) -> str:
         form = self.date_format
@@ -70,38 +68,50 @@ class _Attribute:
             raise ValueError(f"column {self.name!r} has {value!r}, which is not a date as declared") from None
 
 
-def read_arff(text: str, file: Source, finds_labels: bool) -> Table:
-    source, relation = file.name, ""
+def read_arff(text: str, source: Source, finds_labels: bool) -> Table:
     attributes: list[_Attribute] = []
-    rows: dict[int, dict[int, str]] = {}
-    in_data = is_sparse = False
-    for number, line in _lines(text):
-        try:
-            if in_data:
-                is_sparse |= line.startswith("{")
-                rows[number] = {i: attributes[i].read(c) for i, c in _row(line, len(attributes)).items()}
-            elif line.lower() == "@data":
-                in_data = True
-            elif line.lower().startswith("@relation"):
-                relation = line
-            else:
-                attributes.append(_attribute(line))
-        except ValueError as error:
-            raise ValueError(f"{source}, line {number}: {error}") from None
-    if not in_data:
-        raise ValueError(f"{source} has no @data line")
-    table = _table(source, attributes, rows, is_sparse)
-    if finds_labels:
-        table.usual_targets = find_labels(file, relation, table.names)
-    return table
-
-
-def _lines(text: str) -> Iterator[tuple[int, str]]:
-    for number, line in enumerate(io.StringIO(text, newline=None), start=1):
+    lines: list[int] = []
+    weight, relation, in_data, is_sparse = _Attribute("{weight}", True, "1"), "", False, False
+    for number, line in enumerate(text.split("\n"), start=1):
         if "%" in line and (content := _BEFORE_COMMENT.match(line)):
             line = content.group()
-        if line := line.strip():
-            yield number, line
+        if not (line := line.strip()):
+            continue
+        try:
+            if in_data:
+                if "}" in line and (weighted := _WEIGHT.fullmatch(line)):
+                    line, weight.cells[len(lines)] = weighted[1], weight.read(weighted[2])
+                is_sparse |= line.startswith("{")
+                for position, cell in _row(line, len(attributes)):
+                    attributes[position].cells[len(lines)] = attributes[position].read(cell)
+                lines.append(number)
+            elif line.lower().startswith("@relation"):
+                relation = line
+            elif not (in_data := line.lower() == "@data"):
+                attributes.append(_attribute(line))
+        except ValueError as error:
+            raise ValueError(f"{source.name}, line {number}: {error}") from None
+    if not (in_data and attributes):
+        raise ValueError(f"{source.name} has no {'@attribute' if in_data else '@data'} line")
+    names = [each.name for each in attributes]
+    if weight.cells:
+        attributes.append(weight)
+        source.facts.append("weights in braces")
+    packed = {a.name: a.cells for a in attributes if is_sparse and a.is_number and a.omitted == "0"}
+    return Table(
+        source.name,
+        [each.name for each in attributes],
+        {each.name: each.column(len(lines)) for each in attributes if each.name not in packed},
+        np.array(lines),
+        declared={each.name: "categories" if each.values else "strings" for each in attributes},
+        sparse=_pack(list(packed.values()), len(lines)) if is_sparse else None,
+        sparse_columns={name: position for position, name in enumerate(packed)},
+        stays_sparse=is_sparse,
+        usual_targets=find_labels(source, relation, names) if finds_labels else [],
+        likely_target=names[-1],
+        marks_unknowns="?" in text,
+        weight=weight.name if weight.cells else None,
+    )
 
 
 def _attribute(line: str) -> _Attribute:
@@ -109,16 +119,15 @@ def _attribute(line: str) -> _Attribute:
         raise ValueError(f"expected '@attribute NAME TYPE' or '@data', but found {line[:40]!r}")
     name, declared = _unquote(match[1]), match[2]
     if declared.startswith("{") and declared.endswith("}"):
-        values = tuple(map(_unquote, _cells(declared[1:-1])))
-        return _Attribute(name, set(values) <= {"0", "1"}, values)
+        cells = _cells(declared[1:-1])
+        values = list(map(_unquote, cells if len(cells) > 1 else _TOKEN.findall(cells[0]) or cells))
+        return _Attribute(name, set(values) <= {"0", "1"}, values[0], frozenset(values))
     type_name = declared.split()[0].lower()
     if type_name == "date":
-        return _Attribute(name, False, date_format=_date_format(_unquote(declared[4:].strip())))
+        return _Attribute(name, False, "", date_format=_date_format(_unquote(declared[4:].strip())))
     if type_name not in ("numeric", "real", "integer", "string"):
-        raise ValueError(
-            f"{name!r} has the type {declared!r}; redcomp reads numeric, string, date and {{a,b}}"
-        )
-    return _Attribute(name, type_name != "string")
+        raise ValueError(f"{name!r} has the type {declared!r}, which is not numeric, string, date or {{a,b}}")
+    return _Attribute(name, False, "") if type_name == "string" else _Attribute(name, True, "0")
 
 
 def _date_format(pattern: str) -> str:
@@ -134,25 +143,31 @@ def _date_format(pattern: str) -> str:
     return re.sub(r"'([^']*)'|([A-Za-z])\2*", translate, pattern.replace("%", "%%"))
 
 
-def _row(line: str, width: int) -> dict[int, str]:
-    """The cells that a row writes out, by position."""
-    if re.search(r",\s*\{[^{},'\"]*\}$", line):
-        raise ValueError("a weight in braces is not read; put weights in a column and use --weight")
+def _row(line: str, width: int) -> Iterable[tuple[int, str]]:
+    """The cells that a row writes out, by position.
+
+    Weka parts them at any run of commas and spaces. Commas alone come first, for unquoted values with spaces.
+    """
     if not line.startswith("{"):
-        if len(cells := _cells(line)) != width:
-            raise ValueError(f"the row has {len(cells)} values, but the header declares {width}")
-        return dict(enumerate(cells))
-    if not line.endswith("}"):
+        if len(cells := _cells(line)) != width and len(cells := _cells(line.rstrip(", \t"))) != width:
+            count, cells = len(cells), _TOKEN.findall(line)
+            if len(cells) != width:
+                count = count if count > 1 else len(cells)
+                raise ValueError(f"the row has {count} values, but the header declares {width}")
+        return enumerate(cells)
+    if not (line := line.rstrip(", \t")).endswith("}"):
         raise ValueError("a sparse row must end with }")
+    pairs = [cell.split(maxsplit=1) for cell in _cells(line[1:-1]) if cell]
+    if len(pairs) == 1 and "".join((tokens := _TOKEN.findall(line[1:-1]))[::2]).isdecimal():
+        pairs = [tokens[start : start + 2] for start in range(0, len(tokens), 2)]
     row: dict[int, str] = {}
-    for cell in _cells(line[1:-1]) if line[1:-1].strip() else ():
-        parts = cell.split(maxsplit=1)
-        if len(parts) != 2 or not parts[0].isdecimal() or int(parts[0]) >= width:
-            raise ValueError(f"expected an index from 0 to {width - 1} and a value, but found {cell!r}")
-        if int(parts[0]) in row:
-            raise ValueError(f"the index {parts[0]} occurs twice")
-        row[int(parts[0])] = parts[1]
-    return row
+    for pair in pairs:
+        if len(pair) != 2 or not pair[0].isdecimal() or int(pair[0]) >= width:
+            raise ValueError(f"expected an index from 0 to {width - 1} and a value, not {' '.join(pair)!r}")
+        if int(pair[0]) in row:
+            raise ValueError(f"the index {pair[0]} occurs twice")
+        row[int(pair[0])] = pair[1]
+    return row.items()
 
 
 def _cells(text: str) -> list[str]:
@@ -167,39 +182,7 @@ def _unquote(cell: str) -> str:
     return cell
 
 
-def _is_finite(text: str) -> bool:
-    try:
-        return math.isfinite(float(text))
-    except ValueError:
-        return False
-
-
-def _table(
-    source: str, attributes: list[_Attribute], rows: dict[int, dict[int, str]], is_sparse: bool
-) -> Table:
-    packed = {i: a.name for i, a in enumerate(attributes) if is_sparse and a.is_number and a.omitted == "0"}
-    columns = {}
-    for i, attribute in enumerate(attributes):
-        if i not in packed:
-            cells = [row.get(i, attribute.omitted) for row in rows.values()]
-            columns[attribute.name] = (
-                pa.array([float(c or "nan") for c in cells]) if attribute.is_number else strings(cells)
-            )
-    return Table(
-        source,
-        names=[attribute.name for attribute in attributes],
-        columns=columns,
-        lines=np.array(list(rows)),
-        stays_sparse=is_sparse,
-        declared={each.name: "categories" if each.values else "strings" for each in attributes},
-        sparse=_pack(list(rows.values()), packed, len(attributes)) if is_sparse else None,
-        sparse_columns={name: i for i, name in packed.items()},
-    )
-
-
-def _pack(rows: list[dict[int, str]], columns: dict[int, str], width: int) -> Any:
-    entries = [
-        (r, c, float(cell or "nan")) for r, row in enumerate(rows) for c, cell in row.items() if c in columns
-    ]
-    row, column, value = np.array(entries).reshape(-1, 3).T
-    return sparse.csc_array((value, (row.astype(np.intp), column.astype(np.intp))), shape=(len(rows), width))
+def _pack(columns: list[dict[int, float]], n_rows: int) -> Any:
+    rows = np.array([row for column in columns for row in column], np.intp)
+    values = np.array([value for column in columns for value in column.values()], float)
+    return sparse.csc_array((values, rows, np.cumsum([0, *map(len, columns)])), (n_rows, len(columns)))

@@ -81,7 +81,8 @@ def test_dense_and_sparse_arff_agree(read, rows, is_sparse):
         ("{5 1}", "index from 0 to 4"),
         ("{0 1, 0 2}", "twice"),
         ("{0 1", "must end"),
-        ("{0 1}, {2}", "weight"),
+        ("{0 1}, {2.2.2}", "'{weight}' is numeric"),
+        ("1\tred\t0", "3 values"),
     ],
 )
 def test_arff_errors_give_the_line(read, row, message):
