@@ -2,6 +2,8 @@
 
 import io
 import re
+import warnings
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,35 +11,39 @@ from scipy import sparse
 from sklearn.datasets import load_svmlight_file
 
 from .cells import strings
+from .source import Source, open_source
+from .style import Style
 from .table import Table
 
 _LINE = re.compile(r"(?P<label>[^\s:,]*(?:,\s*[^\s:,]+)*(?=\s|$))?\s*(?:qid:(?P<qid>\S+))?(?P<features>.*)")
+_COUNTS = r"\d+[ \t]+\d+[ \t]+\d+"  # of rows, features and labels, where the labels are very many
+_START, _PAIR = r"(?:[-+\d.,]+[ \t]+)?(?:qid:\S+[ \t]+)?", r"\d+:[-+\d.eE]+\s+"
 _DENSE_SHARE = 1 / 3  # of cells filled, from which a dense array takes no more room
 
 
 def looks_like_libsvm(text: str) -> bool:
-    return bool(
-        re.match(r"(?:\s|#.*\n)*+(?:[-+\d.,]+[ \t]+)?(?:qid:\S+[ \t]+)?(?:\d+:[-+\d.eE]+\s+){2}", text)
-    )
+    skipped = r"(?:\s|#.*\n|[-+\d.,]+ *\n)*+"  # a row of zeros has only its label
+    return bool(re.match(rf"(?:\s*{_COUNTS})?(?:{skipped}{_START}{_PAIR}){{2}}", text))
 
 
-def read_libsvm(text: str, source: str) -> Table:
+def read_libsvm(text: str, source: Source) -> Table:
     """Features are named by their index as written, so files that count from 0 and from 1 both work."""
-    lines = enumerate((line.partition("#")[0].strip() for line in io.StringIO(text, newline=None)), start=1)
+    lines = enumerate((line.partition("#")[0].strip() for line in text.split("\n")), start=1)
     rows = {number: match for number, line in lines if line and (match := _LINE.fullmatch(line))}
-    if rows and re.fullmatch(r"\d+ \d+ \d+", rows[first := min(rows)][0]):
-        del rows[first]  # files with very many labels begin with their counts of rows, features and labels
+    if rows and re.fullmatch(_COUNTS, rows[min(rows)][0]):
+        source.facts.append(f"its first line counts {rows.pop(min(rows))[0].split()[0]} rows")
     if not rows:
-        raise ValueError(f"{source} has no rows")
-    X = _features({number: row["features"] for number, row in rows.items()}, source)
+        raise ValueError(f"{source.name} has no rows")
+    X = _features({number: row["features"] for number, row in rows.items()}, source.name)
     cells = {"label": [row["label"] or "" for row in rows.values()]}
-    if any(row["qid"] for row in rows.values()):
-        cells["qid"] = [row["qid"] or "" for row in rows.values()]
+    queries = [row["qid"] or "" for row in rows.values()]
+    if queries := queries if any(queries) else _queries_beside(source, len(rows)):
+        cells["qid"] = queries
     used, columns = np.unique(X.indices, return_inverse=True)  # hashed indices run into the billions
     X = sparse.csr_array((X.data, columns, X.indptr), shape=(len(rows), len(used)))
     names = [str(index) for index in used]
     return Table(
-        source,
+        source.name,
         [*cells, *names],
         {name: strings(column) for name, column in cells.items()},
         np.array(list(rows)),
@@ -51,11 +57,24 @@ def read_libsvm(text: str, source: str) -> Table:
     )
 
 
+def _queries_beside(source: Source, n_rows: int) -> list[str]:
+    """LightGBM's .query file and XGBoost's .group file hold the number of rows in each group."""
+    stems = source.name, re.sub(r"\.(gz|bz2|xz|zip)$", "", source.name), Path(source.name).with_suffix("")
+    for path in filter(Path.is_file, (Path(f"{stem}.{end}") for stem in stems for end in ("query", "group"))):
+        with open_source(path, Style()) as beside:
+            sizes = beside.text(whole=True).read().split()
+        if all(map(str.isdecimal, sizes)) and sum(map(int, sizes)) == n_rows:
+            source.facts.append(f"{len(sizes)} groups from {path.name}")
+            return [str(group) for group, size in enumerate(sizes, start=1) for _ in range(int(size))]
+        # Not an error, since only some kinds use groups.
+        warnings.warn(f"{path} is not used: it must hold group sizes that add up to {n_rows}", stacklevel=2)
+    return []
+
+
 def _features(lines: dict[int, str], source: str) -> Any:
     def load(*texts: str) -> Any:
-        X = load_svmlight_file(
-            io.BytesIO("".join(f"0 {text}\n" for text in texts).encode()), zero_based=True
-        )[0]
+        content = "".join(f"0 {text}\n" for text in texts).encode()
+        X = load_svmlight_file(io.BytesIO(content), zero_based=True)[0]
         if np.isinf(X.data).any():
             raise ValueError("a value is infinite")
         return X

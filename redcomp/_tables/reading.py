@@ -2,12 +2,13 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 from .arff import read_arff
-from .conll import read_conll, read_conllu
+from .conll import looks_like_conll, looks_like_conllu, read_conll, read_conllu
 from .delimited import read_delimited
+from .fasttext import looks_like_fasttext, read_fasttext
 from .json_lines import read_json_lines
 from .libsvm import looks_like_libsvm, read_libsvm
 from .parquet import read_parquet
@@ -16,8 +17,17 @@ from .style import FORMATS, Style
 from .table import Request, Table
 from .workbook import read_workbook
 
-_SUFFIXES = {f".{name}": name for name in ("xlsx", "parquet", "jsonl", "arff", "libsvm", "conll", "conllu")}
+_SUFFIXES = {f".{name}": name for name in (*FORMATS, "vw") if name not in ("csv", "tsv")}
 _SUFFIXES |= {".svm": "libsvm", ".svmlight": "libsvm", ".ndjson": "jsonl", ".json": "jsonl"}
+_LOOKS: dict[str, Callable[[str], object]] = {
+    "arff": re.compile(r"(?:\s|%.*\n)*+@relation\s", re.IGNORECASE).match,
+    "jsonl": re.compile(r'\s*\{\s*"').match,
+    "libsvm": looks_like_libsvm,
+    "fasttext": looks_like_fasttext,
+    "vw": re.compile(r"\s*[-+]?\d[^|\n]*\|\w* [^|\n]*\b[A-Za-z]\w*:[-\d.]+\s").match,
+    "conllu": looks_like_conllu,
+    "conll": looks_like_conll,
+}
 _NOT_READ = (".xls", ".xlsb", ".ods", ".numbers", ".zst", ".tar", ".tgz", ".7z")
 _OPTIONS_OF_FORMATS = {"sheet": ["xlsx"], "delimiter": ["CSV"], "quote": ["CSV"], "header": ["CSV", "xlsx"]}
 _BEGINNING = 2**16  # characters that tell a format
@@ -57,13 +67,15 @@ def _tables(source: Source, request: Request) -> tuple[str, Iterator[Table]]:
     if by_magic and form != by_magic:
         raise ValueError(f"{source.name} is {by_magic}, not {form}; leave out --format")
     if form == "xlsx":
-        return "xlsx", read_workbook(source, request.expected)
+        return "xlsx", read_workbook(source, request)
     if form == "parquet":
         return "Parquet", read_parquet(source, request)
     text = source.text(whole=request.rows is None)
     if not (beginning := text.put_back(text.read(_BEGINNING))).strip():
         raise ValueError(f"{source.name} is empty")
-    form = form or ("csv" if source.style.delimiter else _by_look(beginning))
+    form = form or ("csv" if source.style.delimiter else _by_look(beginning, source.file_name, request))
+    if form == "vw":
+        raise ValueError(f"{source.name} is in Vowpal Wabbit's format, which is not read; save it as libsvm")
     if form in ("csv", "tsv"):
         return "CSV", read_delimited(
             source, text, source.style.delimiter or ("\t" if form == "tsv" else None), request
@@ -76,13 +88,20 @@ def _tables(source: Source, request: Request) -> tuple[str, Iterator[Table]]:
         "libsvm": ("libsvm", read_libsvm),
         "conll": ("CoNLL", read_conll),
         "conllu": ("CoNLL-U", read_conllu),
+        "fasttext": ("fastText", read_fasttext),
     }[form]
-    return title, iter([reader(text.read(), source.name)])
+    return title, iter([reader(text.read(), source)])
 
 
-def _by_look(text: str) -> str:
-    if re.match(r"(?:\s|%.*\n)*+@relation\s", text, re.IGNORECASE):
-        return "arff"
-    if re.match(r'\s*\{\s*"', text):
-        return "jsonl"
-    return "libsvm" if looks_like_libsvm(text) else "csv"
+def _by_look(text: str, name: str, request: Request) -> str:
+    if form := next((form for form, looks in _LOOKS.items() if looks(text)), None):
+        return form
+    # Words with no tags and texts with no labels have no look of their own, but the model's columns tell.
+    if request.rows and not name.endswith((".csv", ".tsv")):
+        if "word.shape" in request.expected and "word.shape" not in text:
+            return "conll"
+        if list(request.expected) == ["text"] and not re.search(
+            r"(?im)(^|[\t,;|])\W*text\W*?($|[\t,;|])", text
+        ):
+            return "fasttext"
+    return "csv"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Collection
 from dataclasses import dataclass
 
-FORMATS = ("csv", "tsv", "xlsx", "parquet", "jsonl", "arff", "libsvm", "conll", "conllu")
+FORMATS = ("csv", "tsv", "xlsx", "parquet", "jsonl", "arff", "libsvm", "conll", "conllu", "fasttext")
 _DELIMITERS = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 
 

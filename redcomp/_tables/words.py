@@ -1,12 +1,18 @@
 """The default features of tokens, as columns of categories."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
-import pandas as pd
+import numpy as np
+import pyarrow as pa
+from pyarrow import compute
 
-_WINDOW = range(-2, 3)
+from ..plugin import Array
+from .cells import Coded, strings
+
+_REACH = 2
+_WINDOW = range(-_REACH, _REACH + 1)
 
 
 def _shape(word: str) -> str:
@@ -25,26 +31,20 @@ _OF_A_WORD: dict[str, Callable[[str], str]] = {
 }
 
 
-def describe_words(tokens: Any, sentences: Any) -> tuple[Any, dict[str, str]]:
-    """The features, and the column that each comes from. The first column of `tokens` holds the words.
+def describe_words(tokens: dict[str, Any], sentences: Array) -> Iterator[tuple[str, str, Any]]:
+    """Each feature's name, the column that it comes from, and its values.
 
     Every column is seen in a window, which is empty beyond the sentence's ends. Annotations, having few
     values, are also seen in neighbouring pairs.
     """
-    word, *annotations = tokens.columns
-    distinct = tokens[word].unique()
-    features = {
-        f"{word}.{name}": tokens[word].map(dict(zip(distinct, map(describe, distinct), strict=True)))
-        for name, describe in _OF_A_WORD.items()
-    }
-    origins = dict.fromkeys(features, word)
-    for name in tokens:
-        by_sentence = (tokens[name].str.lower() if name == word else tokens[name]).groupby(
-            sentences, sort=False
-        )
-        seen = {f"{at:+}": by_sentence.shift(-at, fill_value="") for at in _WINDOW}
-        if name in annotations:
-            seen |= {f"{at:+},{at + 1:+}": seen[f"{at:+}"] + " " + seen[f"{at + 1:+}"] for at in _WINDOW[:-1]}
-        for place, values in seen.items():
-            features[f"{name}({place})"], origins[f"{name}({place})"] = values, name
-    return pd.DataFrame(features, dtype=object), origins
+    codes, words = Coded.of(tokens["word"])
+    for name, describe in _OF_A_WORD.items():
+        yield f"word.{name}", "word", strings(map(describe, words)).take(codes)
+    rows, padded = np.arange(len(codes)), np.pad(sentences, _REACH, constant_values=-1)
+    near = {at: pa.array(rows + at, mask=padded[rows + at + _REACH] != sentences) for at in _WINDOW}
+    for name, column in (tokens | {"word": strings(map(str.lower, words)).take(codes)}).items():
+        seen = {at: column.take(near[at]).fill_null("") for at in _WINDOW}
+        yield from ((f"{name}({at:+})", name, seen[at]) for at in _WINDOW)
+        for at in _WINDOW[:-1] if name != "word" else ():
+            pairs = compute.binary_join_element_wise(seen[at], seen[at + 1], strings([" "])[0])
+            yield f"{name}({at:+},{at + 1:+})", name, pairs
