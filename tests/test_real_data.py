@@ -2,8 +2,10 @@
 
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from run_command import report
+from sklearn.metrics import log_loss
 
 DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
 DEEP = "multilabel -> multiclass -> costsensitive -> binary(svm)"
@@ -26,3 +28,17 @@ def test_the_score_reaches_its_mark(pipeline, files, targets, metric, mark):
     train, test = DATA / files.format("train"), DATA / files.format("test")
     score = report("evaluate", pipeline, train, targets, "--test", test)["metrics"][metric]
     assert score <= mark if metric == "mean_cost" else score >= mark
+
+
+@pytest.mark.parametrize("name", ["soybean", "hypothyroid", "german_credit"])
+def test_lightgbm_scores_as_on_a_frame_of_native_categories(name):
+    lightgbm = pytest.importorskip("lightgbm")
+    files = [DATA / f"{name}.{part}.csv" for part in ("train", "test")]
+    train, test = (pd.read_csv(file, keep_default_na=False, na_values=[""]) for file in files)
+    target = next(column for column in train if column.lower() == "class")
+    y, truth = train.pop(target), test.pop(target)
+    words = dict.fromkeys(train.select_dtypes(exclude="number"), "category")
+    model = lightgbm.LGBMClassifier(verbose=-1).fit(train.astype(words), y)
+    theirs = log_loss(truth, model.predict_proba(test.astype(words)), labels=model.classes_)
+    ours = report("evaluate", "multiclass(lightgbm)", files[0], "--target", target, "--test", files[1])
+    assert ours["metrics"]["log_loss"] == pytest.approx(theirs)
