@@ -62,7 +62,8 @@ def answer_file(
 
     `model` is what `load` gave, and `given` holds the values of --column.
     """
-    kind = (model[-1] if isinstance(model, Pipeline) else model).stack_.plan.kind
+    stack = (model[-1] if isinstance(model, Pipeline) else model).stack_
+    kind = stack.plan.kind
     preparation = None if isinstance(model, Pipeline) else model.stack_.preparation
     schema = preparation.schema if preparation else Schema(list(getattr(model, "feature_names_in_", ())))
     roles = {role: name for role, name in schema.roles.items() if role in kind.predict_metadata}
@@ -86,7 +87,8 @@ def answer_file(
     request = Request(schema.features, [*others, *schema.ids], None if schema.features else (), n_rows)
     tables = read_chunks(path, replace(style, keeps_na=schema.is_format_1), request)
     for rows in _with_whole_groups(map(rows_of, tables), kind.group_metadata):
-        answers = answer_columns(model.predict(rows.X, **rows.metadata), schema, kind)
+        cells = kind.write_cells(model.predict(rows.X, **rows.metadata), stack.encoding)
+        answers = answer_columns(cells, schema, kind)
         if proba:
             has_label_columns = get_tags(model).target_tags.multi_output and len(schema.targets) > 1
             headings = (

@@ -47,6 +47,7 @@ class FittedStack:
         encoding = kind.learn_encoding(rows.y, rows.weight)
         preparation = None
         if isinstance(rows.X, Columns):
+            encoding |= {"target_style": style} if (style := rows.X.schema.target_style) else {}
             blank = rows._replace(X=np.zeros((len(rows.X), 1)))
             targets = functools.partial(_encoded, _without_columns(kind), blank, copy.deepcopy(encoding))
             for_dense = any("dense" in step.takes for step in plan.learners)

@@ -90,9 +90,16 @@ class Codec:
         """`read_targets`, for targets that can be written in several ways.
 
         Note in `style` what the training file settles, and later files come with it. Its "label_separator"
-        may also come from the user or the file's format.
+        may also come from the user or the file's format. A model fitted on a file has the style in its
+        encoding, as "target_style".
         """
         return self.read_targets(columns)
+
+    def write_cells(self, answers: Any, encoding: State) -> Any:
+        """What `predict` gave, with any row that goes into one cell as text that `read_cells` takes."""
+        if isinstance(answers, list) and isinstance(answers[0], set | frozenset):
+            return np.array([";".join(sorted(map(str, labels))) for labels in answers], dtype=object)
+        return answers
 
     def training_rows(self, y: Any) -> Array | None:
         """A mask of the rows of a file that may be trained on, if its targets rule some out."""
