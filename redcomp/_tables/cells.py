@@ -56,13 +56,15 @@ def is_list(column_type: Any) -> bool:
 
 
 def from_values(values: list[Any]) -> Any:
-    """A column of Python's values: numbers or lists of numbers if all are, and otherwise text."""
+    """A column of Python's values: numbers or lists if all are, and otherwise text."""
     present = [value for value in values if value is not None]
     are_lists = all(type(value) is list for value in present)
     found = {type(item) for value in present for item in value} if are_lists else set(map(type, present))
     if found and found <= {int, float}:
         with suppress(OverflowError, pa.ArrowInvalid):  # a whole number of very many digits stays text
             return pa.array(values)
+    if found and are_lists and not found & {list, dict}:  # as in Parquet, so that no separator is needed
+        return pa.array([value and list(map(as_text, value)) for value in values])
     return strings(list(map(as_text, values)))
 
 

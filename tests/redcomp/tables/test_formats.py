@@ -151,7 +151,6 @@ FAULTS = {
     "cell B2 has a formula": (workbook(data=[["x", "y"], [1, "=A2"]]), {}),
     "its sheets are 'Sheet', 'data'": (FORMS["xlsx"], {"sheet": "other"}),
     "row 4 is not JSON": (JSONL + '{"size":', {}),
-    "column 'a', row 1: 'b;c'": ('{"a": ["b;c"]}', {}),
     "is not ascii": (CSV, {"encoding": "ascii"}),
     "column 2 has no name": ("x,,y\n1,2,a\n3,4,b\n", {}),
     **{
