@@ -8,7 +8,7 @@ from redcomp.plugin import Array, Guarantee, Kind, Number, Picture, Prediction, 
 from redcomp.plugin.kit import pictures
 from redcomp.plugin.kit.classification import ClassAlgebra, stratified_folds
 from redcomp.plugin.kit.columns import finite_numbers, one_column
-from redcomp.plugin.kit.labels import check_alike, class_names, codes
+from redcomp.plugin.kit.labels import cast_like, check_alike, class_names, codes
 
 from ..costsensitive.kind import CostSensitive
 from ._feedback import MIDDLE, Feedback, estimated_costs, find_actions, read_actions, read_propensities
@@ -123,6 +123,11 @@ class Bandit(ClassAlgebra, Kind):
 
     def _logged(self, metadata: Mapping[str, Any], encoding: State) -> Array:
         logged = read_actions(metadata)
+        if logged.dtype.kind in "biu" and isinstance((known := encoding["classes"])[0], str):
+            seen, which = np.unique(logged, return_inverse=True)  # a file's actions are text
+            logged = (
+                text[which] if (codes(text := cast_like(seen.tolist(), known), known) >= 0).all() else logged
+            )
         check_alike(logged, encoding["classes"], "action")
         find_actions(logged, self.actions)
         return logged
