@@ -8,7 +8,6 @@ from redcomp.plugin import Array, Guarantee, Number, Picture, Prediction, Proble
 from redcomp.plugin.kit import pictures
 from redcomp.plugin.kit.classification import Classification, stratified_folds
 from redcomp.plugin.kit.labels import (
-    as_costs,
     as_labels,
     cast_like,
     class_names,
@@ -18,6 +17,8 @@ from redcomp.plugin.kit.labels import (
     find_classes,
 )
 
+from . import _gaps
+
 
 @dataclass(frozen=True)
 class CostSensitive(Classification):
@@ -25,18 +26,25 @@ class CostSensitive(Classification):
 
     `y` is an n × k table of costs, whose column names (or `classes`) name the classes. Or `y` holds labels
     and `costs` is a k × k table, rows true and columns predicted, in the order of `classes` (by default
-    sorted). Inside the stack `y` is the n × k table.
+    sorted). A missing cost means that the class is not available for that row. Choosing it costs `penalty`
+    more than the row's dearest available class; by default, the widest range of costs in a training row.
+    Inside the stack `y` is the n × k table, with no gaps.
     """
 
     costs: tuple[tuple[Annotated[float, Range(0)], ...], ...] | None = None
+    penalty: Annotated[float, Range(0, strict=True)] | None = None
 
     name = "costsensitive"
     defaults = ("filter_tree", "csoaa")
     contenders = ("{filter_tree, wap} -> {logistic, tree}", "csoaa -> {ridge, knn}", "argmin -> forest")
+    allows_empty_targets = True
+    state_version = 2
 
     def __post_init__(self) -> None:
         if self.classes is not None and len(set(map(str, self.classes))) != len(self.classes):
             raise ValueError("classes names a class twice")
+        if self.penalty and self.costs is not None:
+            raise ValueError("penalty is for the gaps among each row's own costs, and costs=[[...]] has none")
         if self.costs is not None:
             k = len(self.costs if self.classes is None else self.classes)
             if not k or len(self.costs) != k or any(len(row) != k for row in self.costs):
@@ -47,10 +55,20 @@ class CostSensitive(Classification):
         classes = distinct(columns)
         if len(classes) != len(columns):
             raise ValueError("two columns of the cost table have the same name")
-        return {"classes": classes, "trained": np.arange(len(classes)), "columns": columns}
+        penalty = None if self.costs else self.penalty or _gaps.default_penalty(_gaps.read(y), weight)
+        return {
+            "classes": classes,
+            "trained": np.arange(len(classes)),
+            "columns": columns,
+            "penalty": penalty,
+        }
+
+    def upgrade(self, state: State, version: int) -> State:
+        return state | {"penalty": None}
 
     def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
-        return problem.derive(y=self._cost_table(y, encoding), classes=class_names(encoding["classes"]))
+        table = _gaps.filled(self._cost_table(y, encoding), encoding["penalty"])
+        return problem.derive(y=table, classes=class_names(encoding["classes"]))
 
     def offers(self, below: frozenset[str]) -> frozenset[str]:
         return below - {"probabilities"}
@@ -68,30 +86,43 @@ class CostSensitive(Classification):
         weight: Array | None,
         metadata: Mapping[str, Any],
     ) -> dict[str, float]:
-        table = self._cost_table(y, encoding)
-        paid = table[np.arange(len(table)), codes(predicted.labels, encoding["classes"])]
+        given = self._cost_table(y, encoding)
+        table = _gaps.filled(given, encoding["penalty"])
+        chosen = np.arange(len(table)), codes(predicted.labels, encoding["classes"])
+        paid = table[chosen]
         excess = paid - table.min(axis=1)
         per_row = {"mean_cost": paid, "excess_cost": excess, "accuracy": excess == 0}
+        if self.penalty or np.isnan(given).any():
+            per_row["availability"] = ~np.isnan(given[chosen])
         return {name: float(np.average(values, weights=weight)) for name, values in per_row.items()}
 
     def declare(self, y: Any) -> dict[str, Any]:
-        return {} if self.costs is None else super().declare(y)
+        return self.conventions(y) if self.costs is None else super().declare(y)
+
+    def conventions(self, y: Any) -> dict[str, Any]:
+        if self.costs is not None or np.ndim(y) != 2 or not np.isnan(table := _gaps.read(y)).any():
+            return {}
+        return {"penalty": self.penalty or _gaps.default_penalty(table, None)}
 
     def folds(
         self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
     ) -> Iterable[tuple[Array, Array]]:
         if self.costs is not None:
             return super().folds(y, metadata, n_folds, seed)
-        return stratified_folds(np.asarray(y).argmin(axis=1), n_folds, seed)
+        return stratified_folds(np.nanargmin(_gaps.read(y), axis=1), n_folds, seed)
 
     def read_targets(self, columns: Any) -> Any:
         if self.costs is not None:
-            return super().read_targets(columns)
+            labels = super().read_targets(columns)
+            if (is_empty := labels == "").any():
+                place = f"column {columns.columns[0]!r}, row {columns.index[is_empty.argmax()]}"
+                raise ValueError(f"{place} has no value; every row needs its target")
+            return labels
         if columns.shape[1] < 2:
             raise ValueError(
                 f"{self.name} takes a column of costs for each class, or labels and costs=[[...]]"
             )
-        return columns.astype(float)
+        return _gaps.from_text(columns)
 
     def adopt(self, problem: Problem) -> None:
         if problem.y.dtype.kind != "f":
@@ -158,7 +189,7 @@ class CostSensitive(Classification):
                 raise ValueError(f"costs has no row for the label {labels.tolist()[truth.argmin()]!r}")
             table = np.array(self.costs, dtype=np.float64)[truth]
         else:
-            table = as_costs(y, "costs")
+            table = _gaps.read(y)
             if table.shape[1:] != columns.shape:
                 raise ValueError(f"y must have {len(columns)} columns of costs, but has shape {table.shape}")
             given, known = column_names(y) or [], columns.tolist()
