@@ -1,5 +1,6 @@
 """For stages whose rows have several targets, as those of multilabel and multioutput do."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -13,7 +14,7 @@ from .. import Array, Bound, Evidence, Guarantee, Number, Problem, Range, Stage
 class ChainBase(Stage):
     """The parameters of a classifier chain: the targets' `order`, and which earlier answers it trains on."""
 
-    order: Literal["given", "random"] | tuple[Annotated[int, Range(0)], ...] = "given"
+    order: Literal["given", "random"] | tuple[Annotated[int, Range(0)] | str, ...] = "given"
     train_on: Literal["truth", "predictions"] = "truth"
 
     adds = ("columns",)
@@ -23,9 +24,17 @@ class ChainBase(Stage):
         k = problem.n_classes
         if isinstance(self.order, str):
             return problem.rng.permutation(k) if self.order == "random" else np.arange(k)
-        if sorted(self.order) != list(range(k)):
-            raise ValueError(f"chain's order must list each of the targets 0 to {k - 1} once")
-        return np.array(self.order)
+        if Counter(self.order) == Counter(range(k)):
+            return np.array(self.order)
+        position = {name: at for at, name in enumerate(problem.classes)}
+        found = [position.get(str(name), -1) for name in self.order]
+        if sorted(found) != list(range(k)):
+            fault = f", and none is named {self.order[found.index(-1)]!r}" if -1 in found else ""
+            raise ValueError(
+                f"chain's order must list each of the targets 0 to {k - 1} once, or else each of their names"
+                f"{fault}; they are {', '.join(problem.classes[:12])}{', ...' * (k > 12)}"
+            )
+        return np.array(found)
 
 
 def multiclass_problem(problem: Problem, y: Array, classes: Sequence[str], name: str) -> Problem:
