@@ -1,4 +1,4 @@
-"""The forms in which users hold label sets: dense or sparse 0/1 matrices, data frames, and lists of sets."""
+"""The forms in which users hold label sets: dense or sparse 0/1 matrices, frames, and columns of lists."""
 
 from importlib import import_module
 from typing import Any
@@ -10,12 +10,61 @@ from scipy import sparse
 from redcomp.plugin import Array, State
 from redcomp.plugin.kit.labels import cast_like, column_names, distinct
 
+from . import _cells
+
 _FRAME_LIBRARIES = ("pandas", "polars")
+_LISTS = (set, frozenset, list, tuple, np.ndarray)
 
 
-def is_sets(y: Any) -> bool:
-    one_column = not sparse.issparse(y) and hasattr(y, "__iter__") and getattr(y, "ndim", 1) == 1
-    return one_column and isinstance(next(iter(y), None), set | frozenset)
+def _standard(y: Any, style: dict[str, str], names_labels: bool) -> tuple[Any, bool]:
+    """`y` as a list of sets or as a matrix, and whether it is the first.
+
+    `names_labels` settles whether a series of lists such as [0, 1] holds labels or flags.
+    """
+    import pandas as pd
+
+    if sparse.issparse(y) or not hasattr(y, "__iter__") or len(getattr(y, "shape", "1")) != 1:
+        return y, False
+    rows = y.to_list() if hasattr(y, "to_list") else y.to_pylist() if hasattr(y, "to_pylist") else list(y)
+    found = set(map(type, rows))
+    if found and found <= {set, frozenset}:
+        return rows, True
+    if not any(issubclass(each, _LISTS) for each in found):
+        cells = ["" if pd.isna(row) else _text(row) for row in rows]
+        # Without a file's style, a column that lists nothing is likelier to be meant for multiclass.
+        if not style and not any(mark in cell for cell in set(cells) for mark in ";|,[{"):
+            return y, False
+        y = _cells.read_column(np.array(cells, dtype=object), style, "row {} of y".format)
+        return y, isinstance(y, list)
+    for at, row in enumerate(rows):
+        if not isinstance(row, _LISTS) and pd.isna(row) is not True:
+            raise ValueError(f"y has lists of labels, but row {at} has {row!r}")
+    rows = [
+        row.tolist() if isinstance(row, np.ndarray) else row if isinstance(row, _LISTS) else ()
+        for row in rows
+    ]
+    try:
+        lists = list(dict.fromkeys(map(tuple, rows)))
+    except TypeError:
+        raise ValueError("y has lists inside its lists; each row must be a flat list of labels") from None
+    items = {item for row in lists for item in row}
+    is_even, is_plain = len(set(map(len, lists))) == 1, isinstance(y, list | tuple)
+    if not found & {set, frozenset} and (
+        _cells.are_flags(lists, if_even=not names_labels)
+        # Nested lists of numbers are a matrix, so a stray value in them is a fault.
+        or (is_plain and is_even and not names_labels and not any(isinstance(item, str) for item in items))
+    ):
+        if not is_even:
+            at = next(at for at, row in enumerate(rows) if len(row) != len(rows[0]))
+            raise ValueError(f"row 0 of y has {len(rows[0])} flags, but row {at} has {len(rows[at])}")
+        return np.array(rows), False
+    gaps = {item for item in items if pd.isna(item) is True}
+    return [set(row) - gaps for row in rows], True
+
+
+def _text(label: Any) -> str:
+    """A gap turns a column of whole numbers into floats."""
+    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
 
 
 def labels_in(sets: Any) -> Array:
@@ -25,7 +74,10 @@ def labels_in(sets: Any) -> Array:
 
 def describe(y: Any, declared: tuple[Any, ...] | None) -> State:
     """What it takes to give predictions the form of `y`."""
-    if is_sets(y):
+    style: dict[str, str] = {}
+    y, is_sets = _standard(y, style, declared is not None)
+    spelling = {"target_style": style} if style else {}
+    if is_sets:
         seen = labels_in(y)
         classes = seen if declared is None else distinct(cast_like(declared, seen))
         if stray := set(seen.tolist()) - set(classes.tolist()):
@@ -34,35 +86,46 @@ def describe(y: Any, declared: tuple[Any, ...] | None) -> State:
             )
         if not len(classes):
             raise ValueError("every set in y is empty; name the labels with classes=[...]")
-        return {"form": "sets", "classes": classes}
+        return {"form": "sets", "classes": classes} | spelling
     if declared is not None:
         raise ValueError("classes=[...] goes with a list of sets; a matrix has its labels as its columns")
-    form: State = {"classes": np.arange(_as_matrix(y).shape[1]), "names": column_names(y)}
+    form: State = {"classes": np.arange(_as_matrix(y).shape[1]), "names": column_names(y)} | spelling
     if sparse.issparse(y):
         container = "sparse_array" if isinstance(y, sparse.sparray) else "sparse_matrix"
         return form | {"form": container, "dtype": y.dtype.name, "format": y.format}
     library = type(y).__module__.partition(".")[0]
     dtype = np.asarray(y).dtype
+    if dtype.kind in "if" and (np.asarray(y) == -1).any():
+        form["has_signs"] = True
     if library == "pandas":
         # Columns of text or categories come back as plain numbers.
         form["dtypes"] = [str(own) if own.kind in "biuf" else "int64" for own in y.dtypes]
     return form | {
         "form": library if library in _FRAME_LIBRARIES else "array",
-        "dtype": "int64" if dtype.kind == "O" else dtype.name,
+        "dtype": "int64" if dtype.kind in "OUS" else dtype.name,
     }
 
 
 def to_matrix(y: Any, form: State) -> Any:
     """A boolean CSR array. Labels that training never saw get columns after the known ones."""
     known = form["classes"].tolist()
-    if is_sets(y):
+    names_labels = form["form"] == "sets" and (
+        not isinstance(y, list | tuple) or not _is_matrix(y, len(known))
+    )
+    y, is_sets = _standard(y, dict(form.get("target_style", {})), names_labels)
+    if is_sets:
         position = {label: column for column, label in enumerate(form.get("names") or known)}
-        columns = [position.setdefault(label, len(position)) for row in y for label in row]
+        # One file may have as text the labels that another has as numbers.
+        by_text = {_text(label): column for label, column in position.items()}
+        new = [label for label in dict.fromkeys(label for row in y for label in row) if label not in position]
+        _cells.note_joined(new, set(by_text))
+        position |= {label: by_text.setdefault(_text(label), len(by_text)) for label in new}
+        columns = [position[label] for row in y for label in row]
         starts = np.cumsum([0, *map(len, y)])
         matrix = sparse.csr_array(
-            (np.ones(len(columns), bool), columns, starts), shape=(len(y), len(position))
+            (np.ones(len(columns), bool), columns, starts), shape=(len(y), len(by_text))
         )
-        matrix.sort_indices()
+        matrix.sum_duplicates()
         return matrix
     matrix, given = _as_matrix(y), column_names(y)
     if matrix.shape[1] != len(known):
@@ -84,7 +147,7 @@ def from_matrix(labels: Array, form: State) -> Any:
         matrix = container((ones, cells), shape=labels.shape)
         matrix.indices, matrix.indptr = sparse.safely_cast_index_arrays(matrix, np.int32)
         return matrix.asformat(form["format"])
-    values = labels.astype(form["dtype"])
+    values = (np.where(labels, 1, -1) if form.get("has_signs") else labels).astype(form["dtype"])
     if form["form"] == "pandas":
         frame = import_module("pandas").DataFrame(values, columns=form["names"])
         if set(form["dtypes"]) == {form["dtype"]}:
@@ -95,16 +158,22 @@ def from_matrix(labels: Array, form: State) -> Any:
     return values
 
 
+def _is_matrix(rows: Any, width: int) -> bool:
+    return all(isinstance(row, list | tuple | np.ndarray) and len(row) == width for row in rows) and (
+        _cells.are_flags(rows, if_even=True)
+    )
+
+
 def _as_matrix(y: Any) -> Any:
     expected = "multilabel takes a 0/1 matrix with a column for each label, or a list of Python sets"
-    if not sparse.issparse(y):
-        try:
-            y = np.asarray(y, dtype=np.float64) if np.asarray(y).dtype.kind in "OUS" else np.asarray(y)
-        except (TypeError, ValueError):
-            raise ValueError(f"{expected}, but y holds something else") from None
+    y = y if sparse.issparse(y) else np.asarray(y)
     if y.ndim != 2 or not y.shape[1]:
         mend = "; for one class in each row, start with multiclass" if y.ndim == 1 else ""
         raise ValueError(f"{expected}, but y has shape {y.shape}{mend}")
+    if y.dtype.kind in "OUS":
+        y = _cells.read_flags(y.astype(object), "row {}, column {} of y".format)
+    elif not sparse.issparse(y) and y.min(initial=0) == -1 and (np.abs(y) == 1).all():
+        y = y == 1
     matrix = sparse.csr_array(y, copy=True)
     matrix.sum_duplicates()
     matrix.eliminate_zeros()

@@ -1,5 +1,3 @@
-import re
-import warnings
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
@@ -31,17 +29,15 @@ from redcomp.plugin.kit.classification import (
 from redcomp.plugin.kit.labels import class_names
 from redcomp.plugin.kit.scores import complete_yes_no, constant_yes_no, majority
 
-from . import _targets
+from . import _cells, _targets
 from ._sets import f1, rarest_labels
-
-_WORDS = {"1": 1, "1.0": 1, "true": 1, "yes": 1, "0": 0, "0.0": 0, "false": 0, "no": 0}
 
 
 @dataclass(frozen=True)
 class Multilabel(Kind):
     """Any number of labels for each row.
 
-    `y` is a dense or sparse 0/1 matrix or a list of sets, and predictions come back in the same form.
+    `y` is a dense or sparse 0/1 matrix or a column of sets or lists, which are predicted as sets.
     With sets, `classes` declares labels that the training rows may lack. `loss` says which loss guarantees
     and audits are about: the share of wrong labels, or of rows with any. Inside the stack `y` is a
     boolean CSR array, and answers are dense with a column for each label.
@@ -113,9 +109,10 @@ class Multilabel(Kind):
         return results
 
     def declare(self, y: Any) -> dict[str, Any]:
-        if self.classes is not None or not _targets.is_sets(y):
+        if self.classes is not None:
             return {}
-        return {"classes": _targets.labels_in(y).tolist()}
+        form = _targets.describe(y, None)
+        return {"classes": form["classes"].tolist()} if form["form"] == "sets" else {}
 
     def folds(
         self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
@@ -124,16 +121,31 @@ class Multilabel(Kind):
         return stratified_folds(rarest_labels(matrix), n_folds, seed)
 
     def read_targets(self, columns: Any) -> Any:
-        values = columns.apply(lambda column: column.astype(str).str.strip().str.lower().map(_WORDS))
-        if columns.shape[1] == 1 and (values.isna() & (columns != "")).any(axis=None):
-            cells = columns.iloc[:, 0].tolist()
-            mark = next((mark for mark in ";|" if any(mark in cell for cell in cells)), ",")
-            return _split_labels(cells, mark)
-        if len(stray := np.argwhere(values.isna().to_numpy())):
-            row, column = stray[0]
-            where = f"column {columns.columns[column]!r}, row {columns.index[row]}"
-            raise ValueError(f"a label must be 0 or 1, but {where} has {columns.iat[row, column]!r}")
-        return values.astype(np.int8)
+        return self.read_cells(columns, {})
+
+    def read_cells(self, columns: Any, style: dict[str, str]) -> Any:
+        import pandas as pd
+
+        def place(row: int, column: int = 0) -> str:
+            return f"column {columns.columns[column]!r}, row {columns.index[row]}"
+
+        cells = columns.to_numpy(dtype=object)
+        y = (
+            _cells.read_flags(cells, place)
+            if cells.shape[1] > 1
+            else _cells.read_column(cells[:, 0], style, place)
+        )
+        has_names = not isinstance(y, list) and y.shape == cells.shape
+        return pd.DataFrame(y, columns.index, columns.columns) if has_names else y
+
+    def write_cells(self, answers: Any, encoding: State) -> Any:
+        style = encoding.get("target_style", {})
+        if encoding["form"] == "sets":
+            return _cells.write_sets(answers, encoding["classes"].tolist(), bool(style))
+        if int(style.get("flags", 0)) > 1:
+            rows, which = np.unique(answers, axis=0, return_inverse=True)
+            return np.array(list(map(str, rows.tolist())), dtype=object)[which.ravel()]
+        return answers
 
     def adopt(self, problem: Problem) -> None:
         if not (isinstance(problem.y, sparse.csr_array) and problem.y.dtype == bool):
@@ -205,16 +217,6 @@ class Multilabel(Kind):
             return marginals - 0.5 if want == "scores" else marginals
         labels: Array = np.reshape(estimator.predict(X), (-1, n_classes)) == 1
         return labels if want == "labels" else labels - 0.5
-
-
-def _split_labels(cells: list[str], mark: str) -> list[set[str]]:
-    sets = [{label.strip() for label in cell.split(mark)} - {""} for cell in cells]
-    labels = set().union(*sets)
-    for label in sorted(labels):
-        if len(parts := re.split(r"\s*[,|]\s*", label)) > 1 and labels.issuperset(parts):
-            warnings.warn(f"{label!r} is read as one label, since {mark!r} separates them here", stacklevel=2)
-            break
-    return sets
 
 
 def _marginals(estimator: Any, X: Any, n_labels: int) -> Array:
