@@ -57,6 +57,9 @@ def _with_plain_gaps(column: Array) -> Array:
 
 
 def _from_text(text: Any, separator: str) -> tuple[Path, str]:
+    # As a float, the path 1.10 would be 1.1.
+    if isinstance(text, int | float) and separator not in _name(text):
+        text = _name(text) or text
     if not isinstance(text, str):
         raise ValueError(f"a path is text such as 'a{separator}b', or a row with a column for each level")
     return _checked(split(text, separator)), text

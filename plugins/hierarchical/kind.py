@@ -1,3 +1,4 @@
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import takewhile
@@ -104,7 +105,8 @@ class Hierarchical(Classification):
     def read_targets(self, columns: Any) -> Any:
         where = ", ".join(map(repr, columns.columns))
         _paths.read(columns, self.separator, rows=[f"{row} of {where}" for row in columns.index])
-        return columns.iloc[:, 0].to_numpy(dtype=object) if columns.shape[1] == 1 else columns
+        dtype = str if self.separator == "." else object  # only objects become numbers, and 1.10 is none
+        return columns.iloc[:, 0].to_numpy().astype(dtype) if columns.shape[1] == 1 else columns
 
     def adopt(self, problem: Problem) -> None:
         if problem.details is None:
@@ -122,7 +124,14 @@ class Hierarchical(Classification):
         return table[rng.permutation(np.arange(n_rows) % k)], {}
 
     def _read(self, y: Any, encoding: State) -> list[Path]:
-        return _paths.read(y, self.separator, encoding.get("names")).paths
+        found = _paths.read(y, self.separator, encoding.get("names"))
+        if all(isinstance(cell, str | None) for column in found.columns for cell in column):
+            return found.paths
+        # pandas reads the level 01 as 1.
+        known = [tuple(path) for path in encoding["paths"]]
+        nodes = {_unpadded(path[:n]): path[:n] for path in known for n in range(1, len(path) + 1)}
+        spelled = {path: _respelled(path, nodes) for path in set(found.paths) - set(known)}
+        return [spelled.get(path, path) for path in found.paths]
 
     def _class_names(self, found: _paths.Paths) -> dict[Path, str]:
         """Each path's entry in `classes_`: as it was declared, or else as `y` spells it."""
@@ -149,6 +158,15 @@ def _spellings(found: _paths.Paths) -> list[tuple[int, Path]]:
     """Rows and their paths, the shortest text last, so that it prevails whatever the order of the rows."""
     texts = found.texts
     return sorted(enumerate(found.paths), key=lambda pair: (-len(texts[pair[0]]), texts[pair[0]]))
+
+
+def _unpadded(path: Path) -> Path:
+    return tuple(re.sub(r"^0+(?=\d+$)", "", name) for name in path)
+
+
+def _respelled(path: Path, nodes: dict[Path, Path]) -> Path:
+    """The path, with as much of its start as training knew in training's spelling."""
+    return path and (nodes.get(_unpadded(path)) or (*_respelled(path[:-1], nodes), path[-1]))
 
 
 def _codes(paths: list[Path], encoding: State) -> Array:

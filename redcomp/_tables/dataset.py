@@ -8,7 +8,6 @@ from itertools import combinations
 from typing import Any, NamedTuple
 
 import numpy as np
-from pyarrow import types
 
 from .._language.errors import either
 from ..plugin import Array, Kind
@@ -16,11 +15,10 @@ from .columns import Columns, read_columns
 from .inference import infer_schema
 from .numbers import NumberReader
 from .schema import Schema
-from .table import Table
-from .targets import class_values, read_role, read_targets, respell_as_in_training
+from .table import Table, matching
+from .targets import read_role, read_targets, respell_as_in_training, typed
 
 _WEIGHT = "weight"
-_MOST_SPELLINGS = 10_000
 
 
 @dataclass(frozen=True)
@@ -58,22 +56,18 @@ def read_dataset(
             f"a pipeline that starts with {kind.name} takes no --{option_for(unknown[0])}; {taken}"
         )
     if roles.label_separator is not None and not (kind.takes_label_lists and roles.label_separator):
-        raise ValueError(
-            "--label-separator takes the text between labels, for a kind that has several in a row"
-        )
+        raise ValueError("--label-separator takes the text between labels, for a kind with several in a row")
     known = like.columns.schema if like else None
     if known and known.targets:
         targets = [table.find(name) for name in known.targets]
-    elif kind.supervised or roles.labels or any(map(table.has, roles.target)):
+    elif kind.supervised or roles.labels or matching(table.names, roles.target):
         targets = _target_names(table, roles)
-    elif roles.target and targets_come_later:  # they serve only to score, so just the test file needs them
-        targets = []
-    else:
-        targets = _target_names(table, roles) if roles.target or table.usual_targets else []
+    else:  # they serve only to score, so just the test file needs them
+        are_needed = not targets_come_later if roles.target else table.usual_targets
+        targets = _target_names(table, roles) if are_needed else []
 
-    per_row = (
-        {kind.group_metadata: table.group} if table.group and kind.group_metadata in kind.metadata else {}
-    )
+    group = kind.group_metadata
+    per_row = {group: table.group} if table.group and group in kind.metadata else {}
     per_row |= dict(roles.metadata) | ({_WEIGHT: weight} if (weight := roles.weight or table.weight) else {})
     per_row = {role: table.find(name) for role, name in per_row.items()}
     for role, name in per_row.items():
@@ -81,25 +75,21 @@ def read_dataset(
             raise ValueError(f"column {name!r} cannot be both a target and the {option_for(role)}")
     schema = known or choose_features(table, roles, targets, per_row.values())
     amount_columns = [name for role, name in per_row.items() if role not in kind.nominal_metadata]
-    numbers = NumberReader(
-        table, [table.find(n) for n in schema.numbers if table.has(n)] + amount_columns, schema
-    )
+    present = [table.find(name) for name in schema.numbers if table.has(name)]
+    numbers = NumberReader(table, present + amount_columns, schema)
     for name, cells in like.vocabulary.items() if like else ():
         respell_as_in_training(table, table.find(name), cells)
-    separator = roles.label_separator or table.label_separator
+    separator = {"space": " ", "tab": "\t"}.get(given := roles.label_separator or "", given)
+    separator = separator or table.label_separator or ""
     style = schema.target_style | ({"label_separator": separator} if separator else {})
     y: Any = read_targets(numbers, targets, kind, style) if targets else None
     metadata = {role: _read_role(table, kind, role, name, numbers) for role, name in per_row.items()}
-    named = [
-        name
-        for role, name in per_row.items()
-        if role in kind.nominal_metadata and role != kind.group_metadata
-    ]
+    named = [name for role, name in per_row.items() if role in kind.nominal_metadata and role != group]
     named += targets if y is not None and not isinstance(y, list) and np.asarray(y).dtype == object else []
     vocabulary = {name: table.coded(name).values for name in named}
-    y, spellings = _typed(table, targets, y, like) if isinstance(y, np.ndarray) and y.ndim == 1 else (y, {})
+    y, spellings = typed(table, targets, y, known if known and known.targets else None)
     per_row.pop(_WEIGHT, None)
-    schema = replace(schema, targets=targets, roles=per_row, spellings=spellings, target_style=style)
+    schema = replace(schema, targets=targets, roles=per_row, target_style=style, **spellings)
     return Dataset(read_columns(table, schema, numbers), y, metadata.pop(_WEIGHT, None), metadata, vocabulary)
 
 
@@ -112,9 +102,8 @@ def read_metadata(table: Table, kind: Kind, columns: Mapping[str, str]) -> dict[
         if table.has(name) or (role in kind.predict_metadata and not _answers_without_metadata(kind)):
             found[role] = _read_role(table, kind, role, table.find(name), NumberReader(table, []))
         else:
-            warnings.warn(
-                f"{table.source} has no column {name!r}, so its rows have no {option_for(role)}", stacklevel=2
-            )
+            note = f"{table.source} has no column {name!r}, so its rows have no {option_for(role)}"
+            warnings.warn(note, stacklevel=2)
     return found
 
 
@@ -145,32 +134,6 @@ def _answers_without_metadata(kind: Kind) -> bool:
     except (KeyError, ValueError):
         return False
     return True
-
-
-def _typed(table: Table, targets: list[str], y: Array, like: Dataset | None) -> tuple[Array, dict[Any, str]]:
-    """Classes that are numbers or booleans as such, and how each was typed."""
-    cells = table.coded(targets[0])
-    if y.dtype != object:
-        are_classes = len(cells.values) <= _MOST_SPELLINGS
-        return y, dict(
-            zip(y[np.unique(cells.codes, return_index=True)[1]].tolist(), cells.values, strict=True)
-        ) if are_classes else {}
-    is_text = (
-        like.y.dtype == object
-        if like and like.y is not None
-        else targets[0] in table.declared and types.is_large_string(table.column(targets[0]).type)
-    )
-    values = {} if is_text or (y != cells.map()).any() else class_values(cells.values)
-    if not values and like and like.y is not None and not is_text:
-        known = like.columns.schema.spellings.values()
-        table.refuse(
-            targets[0],
-            ~cells.map(known.__contains__, bool),
-            f", but training had classes such as {min(known)}",
-        )
-    return np.array(list(values.values()))[cells.codes] if values else y, {
-        value: cell for cell, value in values.items()
-    }
 
 
 def _target_names(table: Table, roles: Roles) -> list[str]:

@@ -33,6 +33,8 @@ class Schema:
     """The column for each of the kind's per-row arrays."""
     spellings: dict[Any, str] = field(default_factory=dict)
     """How each class was typed, where classes are not text."""
+    column_spellings: dict[str, dict[Any, str]] = field(default_factory=dict)
+    """The same for each column, where the targets are a table."""
     target_style: dict[str, str] = field(default_factory=dict)
     """What the kind settled about the way in which targets are written."""
     is_format_1: bool = False

@@ -1,40 +1,44 @@
 """Reads targets, weights and costs, naming the cell of any that is faulty."""
 
+import json
 import re
 import warnings
 from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+from pyarrow import compute, types
 
 from .._language.errors import either
 from .._plan.registry import installed
 from ..plugin import Array, Features, Kind, Problem
-from .cells import is_numeric, strings
+from .cells import Coded, from_typed, is_list, is_numeric, strings, text_of
 from .numbers import NumberReader, written
-from .spelling import note_lookalikes, respellings
+from .schema import Schema
+from .spelling import MISSING, note_lookalikes, respellings
 from .table import Table
 
 _ERROR_VALUE = re.compile(r"#(?:REF!|DIV/0!|VALUE!|NAME\?|NUM!|NULL!|N/A|SPILL!|CALC!)")
 _NUMBER = re.compile(r"[-+]?(?:0|[1-9]\d{0,17})(\.\d{1,15})?")
+_MOST_SPELLINGS = 10_000
 
 
 def read_targets(numbers: NumberReader, names: Sequence[str], kind: Kind, style: dict[str, str]) -> Any:
     """What the kind's `fit` takes. `style` holds what is settled about the spelling, and gains the rest."""
     table = numbers.table
-    cells = {name: table.coded(name) for name in names}
+    cells = {name: _cells(table, name, kind) for name in names}
     for name, coded in cells.items():
         if not kind.allows_empty_targets:
             table.refuse(name, ~coded.map(bool, bool), "; every row needs its target")
-        if any(value.startswith("#") for value in coded.values):
-            table.refuse(
-                name, coded.map(_ERROR_VALUE.fullmatch, bool), ", a spreadsheet's error; mend its formula"
-            )
+        is_error = coded.map(_ERROR_VALUE.fullmatch, bool)
+        table.refuse(name, is_error, ", a spreadsheet's error; mend its formula")
         if table.label_separator and name in table.usual_targets and not kind.takes_label_lists:
             others = either(k.name for k in installed().with_role("kind") if k.item.takes_label_lists)
-            is_list = coded.map(lambda cell: str(table.label_separator) in cell, bool)
-            table.refuse(name, is_list, f", a list of labels; start the pipeline with {others}")
+            has_several = coded.map(lambda cell: str(table.label_separator) in cell, bool)
+            table.refuse(name, has_several, f", a list of labels; start the pipeline with {others}")
 
     def ask(respelled: Mapping[str, Mapping[str, str] | None]) -> Any:
         columns = {name: cells[name].replaced(respelled.get(name) or {}).map() for name in names}
@@ -44,35 +48,24 @@ def read_targets(numbers: NumberReader, names: Sequence[str], kind: Kind, style:
             message = str(error)
         # A kind that simply converts its columns quotes the faulty cell, but not its place.
         for name in () if any(repr(name) in message for name in names) else names:
-            table.refuse(
-                name,
-                cells[name].map(lambda cell: message.endswith(f": {cell!r}"), bool),
-                "; a target must be a number",
-            )
+            is_quoted = cells[name].map(lambda cell: message.endswith(f": {cell!r}"), bool)
+            table.refuse(name, is_quoted, "; a target must be a number")
         raise ValueError(f"{table.source}: {message}")
-
-    def as_plain_numbers() -> dict[str, dict[str, str] | None]:
-        numbers.witnesses += names  # only now is it known that 2,5 is a number, and not two labels
-        return {
-            n: numbers.respellings(n, with_point=True) for n in names if not is_numeric(table.column(n).type)
-        }
 
     # The kind sees the cells as typed first, so that classes stay as they are.
     try:
         y = ask({})
     except ValueError:
-        if kind.takes_label_lists or 2 * sum(written(table, name).is_word.sum() for name in names) > len(
-            names
-        ) * len(table):
+        if kind.takes_label_lists or np.mean([written(table, name).is_word for name in names]) > 0.5:
             raise
-        y = ask(as_plain_numbers())
-    else:
-        if (
-            not isinstance(y, list)
-            and np.asarray(y).dtype.kind in "fiu"
-            and any((plain := as_plain_numbers()).values())
-        ):
-            y = ask(plain)
+        y = None
+    if y is None or not (
+        kind.takes_label_lists or isinstance(y, list) or np.asarray(y).dtype.kind not in "fiu"
+    ):
+        numbers.witnesses += names  # only now is it known that 2,5 is a number, and not two labels
+        texts = [name for name in names if not is_numeric(table.column(name).type)]
+        plain = {name: numbers.respellings(name, with_point=True) for name in texts}
+        y = ask(plain) if y is None or any(plain.values()) else y
     if isinstance(y, list):
         note_lookalikes(names[0], sorted(map(str, set().union(*y))))
     elif (values := np.asarray(y)).dtype == object:
@@ -81,21 +74,61 @@ def read_targets(numbers: NumberReader, names: Sequence[str], kind: Kind, style:
     elif values.dtype.kind == "f" and values.size == len(names) * len(table):
         refuses_negatives = (values < 0).any() and not _accepts(kind, y) and _accepts(kind, abs(y))
         for name, column in zip(names, values.reshape(len(table), -1).T, strict=True):
-            table.refuse(
-                name, ~np.isfinite(column) & cells[name].map(bool, bool), "; a target must be a finite number"
-            )
+            is_gap = kind.allows_empty_targets and cells[name].map(MISSING.__contains__, bool)
+            table.refuse(name, ~(np.isfinite(column) | is_gap), "; a target must be a finite number")
             table.refuse(name, refuses_negatives & (column < 0), f"; {kind.name} takes no negative values")
     return y
 
 
-def class_values(cells: Sequence[str]) -> dict[str, Any]:
-    """The number or boolean that each class stands for, as pandas would read it; none if any is just text."""
-    found = [_NUMBER.fullmatch(cell) for cell in cells]
-    if all(found):
-        values: list[Any] = list(map(float if any(each[1] for each in found if each) else int, cells))
+def typed(table: Table, names: list[str], y: Any, trained: Schema | None) -> tuple[Any, dict[str, Any]]:
+    """`y` with classes that are numbers or booleans as such, and the schema's notes on their spelling."""
+    if isinstance(y, pd.DataFrame) and list(y) == names and (y.dtypes == "object").all():
+        known = list(trained.column_spellings.values()) if trained else []
+        pairs = {n: _classes(table, n, y[n].to_numpy(), then) for n, then in zip_longest(names, known)}
+        columns = {name: pd.Series(values, y.index, values.dtype) for name, (values, _) in pairs.items()}
+        return pd.DataFrame(columns), {"column_spellings": {name: pairs[name][1] for name in names}}
+    if not isinstance(y, np.ndarray) or y.ndim != 1:
+        return y, {}
+    y, spellings = _classes(table, names[0], y, trained.spellings if trained else None)
+    return y, {"spellings": spellings}
+
+
+def _classes(table: Table, name: str, y: Array, known: dict[Any, str] | None) -> tuple[Array, dict[Any, str]]:
+    codes, cells = coded = table.coded(name)
+    if y.dtype != object:  # the kind has read them
+        firsts = y[np.unique(codes, return_index=True)[1]].tolist() if len(cells) <= _MOST_SPELLINGS else []
+        return y, dict(zip(firsts, cells, strict=False))
+    is_declared = name in table.declared and types.is_large_string(table.column(name).type)
+    if (is_declared if known is None else not known) or (y != coded.map()).any():
+        return y, {}
+    if any(found := [_NUMBER.fullmatch(cell) for cell in cells]):
+        number = float if any(each and each[1] for each in found) else int
+        values: list[Any] = [each and number(each[0]) for each in found]
     else:
         values = [{"true": True, "false": False}.get(cell.lower()) for cell in cells]
-    return dict(zip(cells, values, strict=True)) if len(set(values) - {None}) == len(cells) else {}
+    # Model files cannot have False as a key, and 0 finds it just as well.
+    spellings = {value + 0: cell for value, cell in zip(values, cells, strict=True) if value is not None}
+    if len(spellings) == len(cells) - ("" in cells):
+        return np.array(values)[codes], spellings
+    if known:
+        is_new = ~coded.map({"", *known.values()}.__contains__, bool)
+        table.refuse(name, is_new, f", but training had classes such as {min(known.values())}")
+    return y, {}
+
+
+def _cells(table: Table, name: str, kind: Kind) -> Coded:
+    """A typed list becomes a JSON array, which needs no separator."""
+    if not (kind.takes_label_lists and is_list((column := table.column(name)).type)):
+        return table.coded(name)
+    table.refuse(name, np.array(types.is_nested(column.type.value_type)), ", which is no flat list of labels")
+    codes, texts = Coded.of(text_of(items := from_typed(column.flatten())))
+    texts = (
+        list(map(json.dumps, texts)) if types.is_large_string(items.type) else [t or "null" for t in texts]
+    )
+    ends = np.append(0, compute.list_value_length(column).fill_null(0)).cumsum()
+    lists = pa.LargeListArray.from_arrays(ends, strings(texts).take(codes))
+    codes, texts = Coded.of(compute.binary_join(lists, strings(",")[0]))
+    return Coded(codes, [f"[{text}]" for text in texts])
 
 
 def read_role(table: Table, name: str, what: str, numbers: NumberReader | None) -> Array:
@@ -118,9 +151,8 @@ def respell_as_in_training(table: Table, name: str, known: Sequence[str]) -> Non
     if known_as := respellings(set(cells.values) - set(known), known):
         table.columns[name] = strings(cells.replaced(known_as).map())
         cell = min(known_as)
-        warnings.warn(
-            f"{table.source}, column {name!r}: {cell!r} is read as {known_as[cell]!r}", stacklevel=2
-        )
+        note = f"{table.source}, column {name!r}: {cell!r} is read as {known_as[cell]!r}"
+        warnings.warn(note, stacklevel=2)
 
 
 def _accepts(kind: Kind, y: Any) -> bool:

@@ -22,30 +22,26 @@ def answer_columns(answers: Any, schema: Schema, kind: Kind) -> list[tuple[Any, 
     """What `predict` gave, as columns that are named after the targets, with classes as they were typed."""
     answers = answers.to_pandas() if hasattr(answers, "to_pandas") else answers
     if isinstance(answers, pd.DataFrame):
-        return list(answers.items())
+        return [(n, _as_typed(c, schema.column_spellings.get(n))) for n, c in answers.items()]
     answers = answers.toarray() if sparse.issparse(answers) else answers
-    if isinstance(answers[0], set | frozenset):
-        answers = np.array([";".join(sorted(map(str, labels))) for labels in answers], dtype=object)
     targets = schema.targets if kind.supervised else []  # such answers are not in the labels' own coding
     values = np.asarray(answers).reshape(len(answers), -1)
     width, stem = values.shape[1], targets[0] if len(targets) == 1 else "prediction"
-    if width == 1 and schema.spellings:
-        codes, distinct = pd.factorize(values[:, 0])
-        return [
-            (stem, np.array([schema.spellings.get(each, each) for each in distinct.tolist()], object)[codes])
-        ]
+    if width == 1:
+        return [(stem, _as_typed(values[:, 0], schema.spellings))]
     # Several answers for one target follow the parameter that lists as many values, if there is one.
     lists = [
         value for value in vars(kind).values() if isinstance(value, list | tuple) and len(value) == width
     ]
-    names = (
-        targets
-        if width == len(targets)
-        else [stem]
-        if width == 1
-        else [f"{stem}_{each}" for each in [*lists, range(1, width + 1)][0]]
-    )
+    names = targets if width == len(targets) else [f"{stem}_{n}" for n in [*lists, range(1, width + 1)][0]]
     return list(zip(names, values.T, strict=True))
+
+
+def _as_typed(values: Any, spellings: dict[Any, str] | None) -> Any:
+    if not spellings:
+        return values
+    codes, distinct = pd.factorize(values, use_na_sentinel=False)
+    return np.array([spellings.get(each, each) for each in distinct.tolist()], object)[codes]
 
 
 def to_csv(columns: Sequence[tuple[Any, Any]], header: bool, verbatim: bool = False) -> str:

@@ -167,7 +167,6 @@ def test_a_single_path():
         ([["a", "b"], [None, "b"]], "row 1 .*skips level 1"),
         (["a", "/"], "row 1 .*at least one level"),
         (["a", None], "row 1 has None: a path is text"),
-        ([1, 2], "row 0 has 1: a path is text"),
         ([["a/b"], ["a", "b"]], "would both be written 'a/b'"),
     ],
 )
