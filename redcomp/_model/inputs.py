@@ -99,8 +99,12 @@ def as_weights(sample_weight: Any, n_rows: int) -> Array | None:
 
 def check_total(weight: Array | None) -> None:
     """Learners and metrics square sums of weights."""
-    if weight is not None and weight.max(initial=0) > 1e150 / max(len(weight), 1):
-        raise ValueError(f"weights as large as {weight.max():.3g} overflow; divide them all by one number")
+    if weight is None or not weight.any():
+        return
+    if (largest := weight.max()) > 1e150 / len(weight):
+        raise ValueError(f"weights as large as {largest:.3g} overflow; divide them all by one number")
+    if largest < 1e-150:
+        raise ValueError(f"weights no larger than {largest:.3g} underflow; multiply them all by one number")
 
 
 def check_metadata(kind: Kind, known: tuple[str, ...], metadata: Mapping[str, Any], n_rows: int) -> None:

@@ -42,3 +42,16 @@ def test_amounts_that_overflow_are_refused(kind, option, huge, tmp_path):
     outcome = run("evaluate", kind, *files, "--target", "y", option, "w")
     assert outcome.status == 2
     assert "1e+307 overflow" in outcome.err
+
+
+@pytest.mark.parametrize("text", ["ranking", "ovr -> tree"])
+def test_weights_that_underflow_are_refused(text):
+    X, y = x[:, None], np.digitize(x, [-0.5, 0.5])
+    groups = {"groups": np.arange(60) % 3} if text == "ranking" else {}
+    with pytest.raises(ValueError, match="no larger than 1e-200 underflow; multiply"):
+        Reduction(text).fit(X, y, np.full(60, 1e-200), **groups)
+
+
+def test_the_smallest_weights_allowed_still_teach():
+    X, y = x[:, None], np.digitize(x, [-0.5, 0.5])
+    assert Reduction("ovr -> tree").fit(X, y, np.full(60, 1e-150)).score(X, y) == 1
