@@ -24,6 +24,7 @@ from .._plan.steps import LearnerStep, Step
 from .._tables.columns import Columns
 from .._tables.preparation.whole import Preparation
 from ..plugin import Kind, Picture, Prediction, Problem, State, Want
+from ..plugin._codec import GivenMetadata
 from ..plugin._features import count_rows
 from .inputs import Rows, check_metadata, check_total
 
@@ -83,24 +84,22 @@ class FittedStack:
             if caveat := kind.caveat(want, route):
                 warnings.warn(caveat, stacklevel=4)
         decode = functools.partial(kind.decode, want=want, encoding=self.encoding)
-        return predict_in_chunks(
-            self.root, self._kind.view(self._prepared(X), metadata), kind.decoded_from(want), decode, n_jobs
-        )
+        features = self._kind.view(self._prepared(X), GivenMetadata(kind, metadata))
+        return predict_in_chunks(self.root, features, kind.decoded_from(want), decode, n_jobs)
 
     def metrics(
         self, rows: Rows, wants: Iterable[Want] = ("scores", "probabilities"), n_jobs: int | None = None
     ) -> dict[str, float]:
         """The kind's metrics, from the labels, what they are decoded from, and any of `wants` on offer."""
         check_total(rows.weight)
-        kind, metadata = self.plan.kind, dict(rows.metadata)
+        kind, metadata = self.plan.kind, GivenMetadata(self.plan.kind, rows.metadata)
         asked = {name: metadata[name] for name in kind.predict_metadata if name in metadata}
         wanted: set[Want] = {"labels", kind.decoded_from("labels"), *wants}
         answers = {
             want: self.answer(rows.X, want, asked, n_jobs) for want in wanted if want in self.plan.offers
         }
-        if (
-            groups := self._kind.view(self._prepared(rows.X), metadata).groups
-        ) is not None:  # they may come from X
+        groups = self._kind.view(self._prepared(rows.X), metadata).groups  # they may come from X
+        if groups is not None:
             metadata[kind.group_metadata] = groups
         return kind.metrics(rows.y, Prediction(**answers), self.encoding, rows.weight, metadata)
 
@@ -128,5 +127,6 @@ def _without_columns(kind: Kind) -> Kind:
 
 def _encoded(kind: Kind, rows: Rows, encoding: State) -> Problem:
     check_total(rows.weight)
-    blank = Problem(kind.view(rows.X, rows.metadata), weight=rows.weight)
-    return kind.encode(blank, rows.y, encoding, rows.metadata)
+    metadata = GivenMetadata(kind, rows.metadata)
+    blank = Problem(kind.view(rows.X, metadata), weight=rows.weight)
+    return kind.encode(blank, rows.y, encoding, metadata)

@@ -13,6 +13,7 @@ from .._model.frames import training_columns
 from .._model.inputs import Rows, as_sliceable, as_weights, check_lengths
 from .._plan.parameters import value_fields
 from ..plugin import Kind
+from ..plugin._codec import GivenMetadata
 from ..plugin._features import count_rows
 from .contest import Contest
 from .cross_validation import split
@@ -56,7 +57,7 @@ def compare(
     X, metadata = training_columns(X, kind, prepare, metadata) if prepare else (as_sliceable(X), metadata)
     check_lengths(count_rows(X), y=y, **metadata)
     rows = Rows(X, y, as_weights(sample_weight, count_rows(X)), metadata)
-    groups = None if prepare else kind.view(X, metadata).groups  # they may come from X
+    groups = None if prepare else kind.view(X, GivenMetadata(kind, metadata)).groups  # they may come from X
     grouping = {kind.group_metadata: groups} if groups is not None and np.ptp(groups) else {}
     splits = split(kind, rows._replace(metadata=metadata | grouping), cv, seed)
     folds = ((rows.take(train), rows.take(test)) for train, test in splits)

@@ -12,6 +12,7 @@ from .._model.inputs import Rows
 from .._model.reduction import Reduction
 from .._tables.columns import Columns
 from ..plugin import Array, Kind
+from ..plugin._codec import GivenMetadata
 from ..plugin._features import count_rows
 
 Measure = Callable[[Reduction, Rows], dict[str, float]]
@@ -29,16 +30,12 @@ class Trial(NamedTuple):
 def split(kind: Kind, rows: Rows, cv: Any, seed: int) -> list[tuple[Array, Array]]:
     """Training and test rows. `cv` is a scikit-learn splitter, or a number of folds that suit the kind."""
     if not isinstance(cv, int | np.integer):
-        return list(
-            check_cv(cv).split(
-                np.arange(len(rows.X)) if isinstance(rows.X, Columns) else rows.X,
-                rows.y,
-                rows.metadata.get(kind.group_metadata),
-            )
-        )
+        X = np.arange(len(rows.X)) if isinstance(rows.X, Columns) else rows.X
+        return list(check_cv(cv).split(X, rows.y, rows.metadata.get(kind.group_metadata)))
     if rows.y is None:
         return list(KFold(cv, shuffle=True, random_state=seed).split(np.arange(count_rows(rows.X))))
-    folds, usable = kind.folds(rows.y, rows.metadata, int(cv), seed), kind.training_rows(rows.y)
+    folds = kind.folds(rows.y, GivenMetadata(kind, rows.metadata), int(cv), seed)
+    usable = kind.training_rows(rows.y)
     return [(train if usable is None else np.asarray(train)[usable[train]], test) for train, test in folds]
 
 

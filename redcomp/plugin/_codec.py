@@ -1,7 +1,7 @@
 """The part of a kind that stands between the user and the top of the stack."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
@@ -18,7 +18,10 @@ class Codec:
     name: ClassVar[str]
 
     metadata: ClassVar[tuple[str, ...]] = ()
-    """The per-row arrays that `fit` and `score` take by keyword, besides `sample_weight`."""
+    """The per-row arrays that `fit` and `score` take by keyword, besides `sample_weight`.
+
+    Indexing one that the user left out tells them to pass it; use `get` for one that is optional.
+    """
 
     predict_metadata: ClassVar[tuple[str, ...]] = ()
     """Those of them that `predict` takes too."""
@@ -109,3 +112,16 @@ class Codec:
     def sample(self, rng: np.random.Generator, n_rows: int, k: int) -> tuple[Any, dict[str, Any]]:
         """Random targets and metadata as a user would give them, with `k` classes if the kind has classes."""
         return rng.random(n_rows), {}
+
+
+class GivenMetadata(dict[str, Any]):
+    """The metadata as a kind's methods receive it. None counts as left out."""
+
+    def __init__(self, kind: Codec, given: Mapping[str, Any]) -> None:
+        super().__init__({name: values for name, values in given.items() if values is not None})
+        self._kind = kind
+
+    def __missing__(self, name: str) -> NoReturn:
+        if name not in self._kind.metadata:  # the kind's fault, which no argument could mend
+            raise KeyError(name)
+        raise ValueError(f"{self._kind.name} needs {name}; pass {name}= or --column {name}=COL")
