@@ -1,5 +1,7 @@
 """What redcomp reads off a scikit-learn style estimator."""
 
+import copy
+import inspect
 import sys
 from collections.abc import Mapping
 from typing import Any
@@ -46,6 +48,30 @@ def shares_a_generator(estimator: Any) -> bool:
         or any(part.solver == "liblinear" for part in logistic.values())
         or any(getattr(part, "probability", None) is True for part in kernel.values())
     )
+
+
+def without_scorers(estimator: Any) -> Any:
+    """Histogram boosting that stops by a score keeps a scorer and a bound method, which only `fit` uses.
+
+    Both may refer back to the estimator, which no model file can hold. This gives a copy without them.
+    """
+
+    def scored(whole: Any) -> list[Any]:
+        names = "HistGradientBoostingClassifier", "HistGradientBoostingRegressor"
+        return [
+            part
+            for part in parts_of_type(whole, "sklearn.ensemble", *names).values()
+            if part.scoring != "loss"
+        ]
+
+    if not scored(estimator):
+        return estimator
+    for part in scored(estimator := copy.deepcopy(estimator)):
+        for name in vars(part).keys() - part.get_params().keys():
+            value = getattr(part, name)
+            if inspect.ismethod(value) or type(value).__module__.startswith("sklearn.metrics."):
+                delattr(part, name)
+    return estimator
 
 
 def class_weight_tables(estimator: Any) -> dict[str, Mapping[Any, float]]:

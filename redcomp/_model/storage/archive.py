@@ -4,10 +4,11 @@ import io
 import json
 import os
 import warnings
-import zipfile
 from collections.abc import Iterable
 from pathlib import Path
-from typing import IO, Any
+from pickle import PicklingError
+from typing import IO, Any, NamedTuple
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from ..._tables.replacing import replacing
 from ...plugin._limits import MODEL_FILE_BYTES
@@ -17,23 +18,38 @@ FORMAT = 2
 _MANIFEST = "manifest.json"
 
 
-def write_archive(path: str | os.PathLike[str], manifest: dict[str, Any], **members: Any) -> None:
-    import skops.io
+class Packed(NamedTuple):
+    data: bytes
+    types: list[str]
+    """The full names of those in it that skops does not trust by itself."""
 
-    packed = {name: skops.io.dumps(member) for name, member in members.items()}
-    with (
-        replacing(path) as file,
-        zipfile.ZipFile(file, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive,
-    ):
+
+def pack(member: Any, name: str) -> Packed:
+    """`name` is what an error calls it."""
+    import skops.io
+    from skops.io.exceptions import UnsupportedTypeException
+
+    refusal = f"{name} cannot be saved in a model file"
+    try:
+        data = skops.io.dumps(member)
+    except RecursionError:
+        raise ValueError(f"{refusal}: its parts refer to each other in a circle; pickle the model") from None
+    except (PicklingError, TypeError, UnsupportedTypeException) as error:
+        raise ValueError(f"{refusal}: {error}") from error
+    types = skops.io.get_untrusted_types(data=data)
+    if any(each.endswith(".<lambda>") for each in types):  # skops would write it, but could never read it
+        raise ValueError(f"{refusal}: it holds a lambda; use a function that can be imported")
+    return Packed(data, types)
+
+
+def write_archive(path: str | os.PathLike[str], manifest: dict[str, Any], **members: Packed) -> None:
+    with replacing(path) as file, ZipFile(file, "w", ZIP_DEFLATED, compresslevel=1) as archive:
         archive.writestr(_MANIFEST, json.dumps({"format": FORMAT, **manifest}, indent=2, default=str))
-        for name, data in packed.items():
-            archive.writestr(f"{name}.skops", data)
-    if strangers := untrusted(
-        name for data in packed.values() for name in skops.io.get_untrusted_types(data=data)
-    ):
-        warnings.warn(
-            f"to open {path}, load will need trusted={strangers}, or --trust for each", stacklevel=4
-        )
+        for name, member in members.items():
+            archive.writestr(f"{name}.skops", member.data)
+    if strangers := untrusted(name for member in members.values() for name in member.types):
+        note = f"to open {path}, load will need trusted={strangers}, or --trust for each"
+        warnings.warn(note, stacklevel=4)
 
 
 def read_manifest(path: str | os.PathLike[str]) -> dict[str, Any]:
@@ -82,7 +98,7 @@ def _unzip(path: str | os.PathLike[str], name: str, inner: IO[bytes] | None = No
     limit = MODEL_FILE_BYTES.value
     with inner or Path(path).open("rb") as file:
         try:
-            archive = zipfile.ZipFile(file)
+            archive = ZipFile(file)
             size = sum(member.file_size for member in archive.infolist())
             content = archive.read(name) if size <= limit else None
         except Exception:  # damaged headers bring out a dozen types of error

@@ -13,12 +13,12 @@ from ..._plan.resolve import resolve
 from ..._tables.preparation.whole import Preparation
 from ..reduction import Reduction
 from ..stack import FittedStack
-from .archive import read_manifest, read_member, write_archive
+from .archive import pack, read_manifest, read_member, write_archive
 from .format_1 import migrate
 from .own_learners import describe_learners, rebuild_learner
 from .requirements import check_libraries, check_plugins, describe_requirements
 from .steps import flatten_plan, rebuild_plan
-from .tree import flatten, objects_in, rebuild, upgraded
+from .tree import blocks_of, flatten, holds_objects, rebuild, upgraded
 
 _INPUT_ATTRIBUTES = ("n_features_in_", "feature_names_in_")
 
@@ -44,12 +44,19 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         "front": None if front is None else {"steps": front, "name": model.steps[-1][0]},
         "preparation": stack.preparation and stack.preparation.to_state(),
     }
+    try:
+        packed = pack(state, "the model")
+    except ValueError:  # pack its parts one by one, so that the error names the one at fault
+        for step in stack.plan.learners:
+            pack([blocks_of(tree, step), (learners or {}).get(step.name)], f"the learner {step.name!r}")
+        for name, transformer in front or ():
+            pack(transformer, f"the Pipeline's step {name!r}")
+        raise
     settings = [*(learners or {}).values(), *(params or {}).values(), *(step for _, step in front or ())]
+    has_objects = holds_objects(tree) or any(hasattr(each, "fit") for each in settings)
     described = {
         "pipeline": str(stack.plan),
-        **describe_requirements(
-            stack.plan, objects_in(tree) + [each for each in settings if hasattr(each, "fit")]
-        ),
+        **describe_requirements(stack.plan, packed.types, has_objects=has_objects),
         "columns": _listed(getattr(model, "feature_names_in_", None)),
         "classes": _listed(fitted.get("classes_")),
     }
@@ -59,7 +66,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
             role: name for role, name in schema.roles.items() if role in stack.plan.kind.predict_metadata
         }
         described |= {"columns": schema.features, "targets": schema.targets, "metadata_columns": asked}
-    write_archive(path, described, steps=flatten_plan(stack.plan), state=state)
+    write_archive(path, described, steps=pack(flatten_plan(stack.plan), "the plan"), state=packed)
 
 
 def load(path: str | os.PathLike[str], trusted: Iterable[Any] = ()) -> Any:

@@ -2,6 +2,7 @@
 
 import functools
 import platform
+import sys
 from collections.abc import Iterable
 from contextlib import suppress
 from importlib import metadata
@@ -14,14 +15,16 @@ _LIBRARIES = ("redcomp", "numpy", "scipy", "scikit-learn", "skops")
 _distributions = functools.cache(metadata.packages_distributions)  # it reads every package's list of files
 
 
-def describe_requirements(plan: Plan, objects: Iterable[Any]) -> dict[str, Any]:
-    """`pinned` lists the libraries of the objects in the file, which must keep their minor version."""
+def describe_requirements(plan: Plan, types: Iterable[str], *, has_objects: bool) -> dict[str, Any]:
+    """`pinned` lists the libraries of the objects in the file, which must keep their minor version.
+
+    `types` names all that skops does not trust by itself, and so leaves out scikit-learn's estimators.
+    """
     used = {name.partition(".")[0] for step in plan.steps for name in (step.plugin, step.kind_plugin)}
     plugins = sorted({entry.package for entry in installed().entries if not entry.builtin} & used)
-    parts = [part for each in objects for part in _with_nested(each)]
-    modules = {cls.__module__.partition(".")[0] for part in parts for cls in type(part).__mro__}
-    others = modules - {"builtins", "abc", "typing", "sklearn", "redcomp", "redcomp_plugins"}
-    pinned = {"scikit-learn", *filter(None, map(_distribution, others))} if parts else set()
+    modules = {module.partition(".")[0] for name in types for module in _modules_behind(name)}
+    others = modules - sys.stdlib_module_names - {"numpy", "scipy", "sklearn", "redcomp", "redcomp_plugins"}
+    pinned = {"scikit-learn", *filter(None, map(_distribution, others))} if has_objects else set()
     return {
         "versions": {"python": platform.python_version()}
         | {name: _version(name) for name in (*_LIBRARIES, *pinned)},
@@ -52,9 +55,11 @@ def check_libraries(manifest: dict[str, Any], source: Any) -> None:
             )
 
 
-def _with_nested(estimator: Any) -> list[Any]:
-    values = estimator.get_params().values() if hasattr(estimator, "get_params") else ()
-    return [estimator, *(value for value in values if hasattr(value, "fit"))]
+def _modules_behind(name: str) -> list[str]:
+    """A type's own and its bases', since a subclass keeps their state."""
+    module, _, own = name.rpartition(".")
+    bases = getattr(getattr(sys.modules.get(module), own, None), "__mro__", ())
+    return [module, *(base.__module__ for base in bases)]
 
 
 def _distribution(module: str) -> str | None:

@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._engine.blocks import ConstantBlock, EstimatorBlock, FittedEstimator, ViewBlock
 from ..._engine.fitted import Fitted, Leaf, Node
+from ..._plan.introspection import without_scorers
 from ..._plan.plan import Plan
 from ..._plan.steps import LearnerStep, StageStep, Step
 from ...plugin import Block, Prediction, State
@@ -90,12 +91,15 @@ def upgraded(plugin: Stateful, state: State, version: int, name: str) -> State:
     return state if version == plugin.state_version else plugin.upgrade(state, version)
 
 
-def objects_in(stored: dict[str, Any]) -> list[Any]:
-    """One of each block's estimators or other objects, whose insides belong to one library version."""
-    estimators = [
-        block["members"][0]["estimator"] for block in stored["blocks"] if block["form"] == "estimators"
-    ]
-    return estimators + [block["block"] for block in stored["blocks"] if block["form"] == "object"]
+def blocks_of(stored: dict[str, Any], step: Step) -> list[dict[str, Any]]:
+    rows = stored["models"]
+    own = (rows[:, 0] == stored["steps"].index(step.id)) & (rows[:, 1] < 0)
+    return [stored["blocks"][number] for number in np.unique(rows[own, 2])]
+
+
+def holds_objects(stored: dict[str, Any]) -> bool:
+    """Whether any leaf is an estimator or other object, whose insides belong to one library version."""
+    return any(block["form"] in ("estimators", "object") for block in stored["blocks"])
 
 
 def _parents_first(model: Fitted) -> Iterator[Fitted]:
@@ -111,7 +115,8 @@ def _flatten_block(block: Block) -> dict[str, Any]:
         members = [{name: getattr(member, name) for name in _ANSWERS} for member in block.members]
         return {"form": "constants", "members": members}
     if isinstance(block, EstimatorBlock):
-        return {"form": "estimators", "members": [member._asdict() for member in block.members]}
+        members = [each._asdict() | {"estimator": without_scorers(each.estimator)} for each in block.members]
+        return {"form": "estimators", "members": members}
     state = block.to_state()
     return {"form": "object", "block": block} if state is None else {"form": "fused", "state": state}
 

@@ -10,10 +10,11 @@ import pandas as pd
 import pytest
 from sklearn.base import clone
 from sklearn.compose import make_column_selector, make_column_transformer
-from sklearn.ensemble import BaggingClassifier
+from sklearn.ensemble import BaggingClassifier, HistGradientBoostingClassifier
 from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import OneHotEncoder
+from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
 from support import classes_data, stages_installed
 
 from redcomp import Reduction, audit, load, save
@@ -24,6 +25,7 @@ from redcomp.plugin import Prediction, Stage, hookimpl
 
 X, y = classes_data()
 FRAME = pd.DataFrame({"a": X[:, 0], "c": pd.Categorical(np.array(list("wxyz"))[y])})
+STOPPING = HistGradientBoostingClassifier(max_iter=2, scoring="f1", early_stopping=True)
 
 
 @pytest.fixture
@@ -105,6 +107,9 @@ def test_an_own_learner_that_fused_pins_nothing_and_still_refits(path):
     ("model", "rows"),
     [
         (Reduction("multiclass(hgb(max_iter=2))"), FRAME),
+        (Reduction("multiclass(hgb(max_iter=2, scoring=accuracy, early_stopping=true))"), X),
+        (Reduction("multiclass(hgb(max_iter=2, scoring=none, early_stopping=true))"), X),
+        (Reduction("ovr -> mine", learners={"mine": make_pipeline(STOPPING)}), X),
         (Reduction("multiclass(knn(metric=hamming))"), X),
         (Reduction("multiclass(GaussianProcessClassifier(optimizer=none))"), X),
         (
@@ -121,6 +126,26 @@ def test_what_scikit_learn_keeps_inside_its_estimators_loads(model, rows, path):
     np.testing.assert_array_equal(load(path).predict(rows), model.predict(rows))
 
 
+@pytest.mark.parametrize(
+    ("model", "culprit"),
+    [
+        (Reduction("multiclass -> vote(ridge, mine)", learners={"mine": Reduction("ovo")}), "learner 'mine'"),
+        (
+            Reduction(
+                "ovo -> mine", learners={"mine": make_pipeline(FunctionTransformer(lambda X: X), STOPPING)}
+            ),
+            "learner 'mine'",
+        ),
+        (make_pipeline(FunctionTransformer(lambda X: X), Reduction("ovo")), "step 'functiontransformer'"),
+    ],
+)
+def test_what_cannot_be_saved_is_named_and_the_old_file_stays(model, culprit, path):
+    path.write_bytes(b"old")
+    with pytest.raises(ValueError, match=f"{culprit} cannot be saved"):
+        save(model.fit(X, y), path)
+    assert [file.read_bytes() for file in path.parent.iterdir()] == [b"old"]
+
+
 def test_a_pattern_of_trusted_types_reaches_no_other_module():
     names = [
         "os.system",
@@ -130,10 +155,14 @@ def test_a_pattern_of_trusted_types_reaches_no_other_module():
     assert untrusted(names) == sorted(names)
 
 
+@pytest.mark.filterwarnings("ignore:to open")
 def test_the_library_of_a_nested_or_wrapped_learner_is_recorded(path):
     xgboost = pytest.importorskip("xgboost")
     nested = {"mine": BaggingClassifier(xgboost.XGBClassifier(n_estimators=2), n_estimators=2)}
+    grid = {"logisticregression": [xgboost.XGBClassifier(n_estimators=2)]}
+    searched = {"mine": GridSearchCV(make_pipeline(LogisticRegression()), grid, cv=2)}
     for model in (
+        Reduction("ovr -> mine", learners=searched),
         Reduction("multiclass(xgboost(n_estimators=2))"),
         Reduction("ovo -> mine", learners=nested),
     ):
