@@ -83,8 +83,9 @@ def load(path: str | os.PathLike[str], trusted: Iterable[Any] = ()) -> Any:
         if steps is None:
             steps, state = migrate(manifest, state)
         plan, model = rebuild_plan(steps), Reduction(**state["parameters"])
-        for name, described in state["learners_by_class"].items():
-            model.learners = {**(model.learners or {}), name: rebuild_learner(described)}
+        for step in plan.learners:
+            if (values := state["learners_by_class"].get(step.name)) is not None:
+                model.learners = {**(model.learners or {}), step.name: rebuild_learner(step, values)}
         encoding = upgraded(plan.kind, state["encoding"], state["encoding_version"], plan.top.kind_plugin)
         preparation = state["preparation"] and Preparation.from_state(state["preparation"])
         model._adopt(

@@ -1,13 +1,16 @@
-"""Keeps a learner from `learners=` as a class name and values, if a built-in learner has that class.
+"""Keeps a learner from `learners=` as its changed values, if a built-in learner has its class.
 
-A model with fused leaves then holds no object of scikit-learn's.
+A model with fused leaves then holds no object of scikit-learn's. Defaults are not kept, since one
+release's, such as "deprecated", may be invalid in another.
 """
 
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from ..._plan.plan import Plan, same_value
-from ..._plan.resolve import resolve
+from ..._plan.steps import LearnerStep
+from .steps import find_plugin
 
 
 def describe_learners(plan: Plan, learners: Mapping[str, Any] | None) -> dict[str, dict[str, Any]]:
@@ -17,18 +20,15 @@ def describe_learners(plan: Plan, learners: Mapping[str, Any] | None) -> dict[st
         if type(estimator).__module__.startswith("sklearn.") and step.plugin != f"learners.{step.name}":
             defaults = type(estimator)().get_params()
             values = {k: v for k, v in estimator.get_params().items() if not same_value(v, defaults.get(k))}
-            described[step.name] = {
-                "kind": step.kind_name,
-                "class": type(estimator).__name__,
-                "values": values,
-            }
+            described[step.name] = values
     return described
 
 
-def rebuild_learner(described: Mapping[str, Any]) -> Any:
-    params = {f"{described['class']}__{name}": value for name, value in described["values"].items()}
-    return (
-        resolve(f"{described['kind']}({described['class']})", None, params, checked=False)
-        .learners[0]
-        .estimator
-    )
+def rebuild_learner(step: LearnerStep, values: Mapping[str, Any]) -> Any:
+    """Answers do not depend on it, so a value that the installed scikit-learn cannot take is left out."""
+    learner, translated = find_plugin(step.plugin).item, {}
+    estimator = type(learner.build(step.kind))()  # the class's defaults, not the learner's
+    with suppress(ValueError):
+        translated = learner.translate(estimator, values)
+    known = estimator.get_params().keys() - translated.keys()
+    return estimator.set_params(**{name: value for name, value in values.items() if name in known})

@@ -15,6 +15,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer, OneHotEncoder
+from sklearn.tree import DecisionTreeClassifier
 from support import classes_data, stages_installed
 
 from redcomp import Reduction, audit, load, save
@@ -100,6 +101,15 @@ def test_an_own_learner_that_fused_pins_nothing_and_still_refits(path):
     np.testing.assert_array_equal(
         clone(load(path)).fit(X, y).decision_function(X), model.decision_function(X)
     )
+
+
+@pytest.mark.parametrize(
+    "learner", [LogisticRegression(), LogisticRegression(C=3), DecisionTreeClassifier(max_depth=2)]
+)
+def test_an_own_learner_loads_without_the_parser(learner, path):
+    save(Reduction("ovo -> mine", learners={"mine": learner}).fit(X, y), path)
+    with patch("redcomp._plan.resolve.parse_syntax", side_effect=AssertionError("it parsed")):
+        assert load(path).learners["mine"].get_params() == learner.get_params()
 
 
 @pytest.mark.filterwarnings("error:to open")
