@@ -10,6 +10,7 @@ from redcomp.plugin.kit.columns import as_vector
 from redcomp.plugin.kit.labels import as_costs, as_labels, class_names, codes
 from redcomp.plugin.kit.scores import untilt
 
+from .._shared import Metadata
 from ..binary.kind import Binary
 
 Cost = Annotated[float, Range(0, strict=True)]
@@ -57,7 +58,7 @@ class Asymmetric(Binary):
             )
         return encoding | {"class_costs": costs[::-1] if self._positive(classes) == 0 else costs}
 
-    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
+    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Metadata) -> Problem:
         problem = super().encode(problem, y, encoding, metadata)
         cost = self._row_costs(metadata)
         if self.has_class_costs:
@@ -90,12 +91,7 @@ class Asymmetric(Binary):
         return below if self.has_class_costs else below - {"probabilities"}
 
     def metrics(
-        self,
-        y: Any,
-        predicted: Prediction,
-        encoding: State,
-        weight: Array | None,
-        metadata: Mapping[str, Any],
+        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
     ) -> dict[str, float]:
         labels = as_labels(y)
         truth = codes(labels, encoding["classes"])
@@ -130,7 +126,7 @@ class Asymmetric(Binary):
     def solved_by(cls, estimator: Any) -> bool:
         return False
 
-    def _row_costs(self, metadata: Mapping[str, Any]) -> Array | None:
+    def _row_costs(self, metadata: Metadata) -> Array | None:
         if metadata.get("cost") is None:
             return None
         if self.has_class_costs:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +20,8 @@ from redcomp.plugin import (
 )
 from redcomp.plugin.kit.columns import as_vector, finite_numbers
 from redcomp.plugin.kit.labels import covering, distinct
+
+from .._shared import Metadata
 
 MIDDLE = 0.5
 IN_EXPECTATION = "in expectation over the logging, given true propensities, positive for every action"
@@ -43,7 +45,7 @@ class Feedback(NamedTuple):
         return np.where(self.action < 0, 0, (self.reward - MIDDLE) / self.propensity)
 
 
-def read_propensities(metadata: Mapping[str, Any]) -> Array:
+def read_propensities(metadata: Metadata) -> Array:
     chances = finite_numbers(_required(metadata, "propensity"), "bandit takes finite numbers", "propensity")
     if len(bad := np.flatnonzero((chances <= 0) | (chances > 1))):
         raise ValueError(
@@ -53,7 +55,7 @@ def read_propensities(metadata: Mapping[str, Any]) -> Array:
     return chances
 
 
-def read_actions(metadata: Mapping[str, Any]) -> Array:
+def read_actions(metadata: Metadata) -> Array:
     import pandas as pd
 
     actions = as_vector(_required(metadata, "action"), "action")
@@ -69,7 +71,7 @@ def find_actions(logged: Array, declared: Sequence[Any] | None) -> Array:
     )
 
 
-def _required(metadata: Mapping[str, Any], name: str) -> Any:
+def _required(metadata: Metadata, name: str) -> Any:
     if metadata.get(name) is None:
         raise ValueError(
             f"bandit needs each row's {name}: pass {name}= to fit and score, or --{name} COL on the command "

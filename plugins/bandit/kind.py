@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,6 +10,7 @@ from redcomp.plugin.kit.classification import ClassAlgebra, stratified_folds
 from redcomp.plugin.kit.columns import finite_numbers, one_column
 from redcomp.plugin.kit.labels import check_alike, class_names, codes
 
+from .._shared import Folds, Metadata
 from ..costsensitive.kind import CostSensitive
 from ._feedback import MIDDLE, Feedback, estimated_costs, find_actions, read_actions, read_propensities
 
@@ -42,7 +43,7 @@ class Bandit(ClassAlgebra, Kind):
         counted = rewards if weight is None else rewards[weight > 0]
         return {"lowest": float(counted.min()), "span": float(np.ptp(counted)) or 1.0}
 
-    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
+    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Metadata) -> Problem:
         if "classes" not in encoding:  # these are the training rows, and `learn_encoding` sees no metadata
             logged = read_actions(metadata)
             actions = find_actions(logged, self.actions)
@@ -73,12 +74,7 @@ class Bandit(ClassAlgebra, Kind):
         tags.target_tags.required = True
 
     def metrics(
-        self,
-        y: Any,
-        predicted: Prediction,
-        encoding: State,
-        weight: Array | None,
-        metadata: Mapping[str, Any],
+        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
     ) -> dict[str, float]:
         rewards, actions = _rewards(y), encoding["classes"]
         agrees = codes(self._logged(metadata, encoding), actions) == codes(predicted.labels, actions)
@@ -95,9 +91,7 @@ class Bandit(ClassAlgebra, Kind):
         results["effective_rows"] = matched**2 / (weight @ ratio**2) if matched else 0
         return {name: float(result) for name, result in results.items()}
 
-    def folds(
-        self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
-    ) -> Iterable[tuple[Array, Array]]:
+    def folds(self, y: Any, metadata: Metadata, n_folds: int, seed: int) -> Folds:
         return stratified_folds(read_actions(metadata), n_folds, seed)
 
     def read_targets(self, columns: Any) -> Any:
@@ -121,7 +115,7 @@ class Bandit(ClassAlgebra, Kind):
         action = rng.permutation(np.arange(n_rows) % k)
         return rewards, {"action": action, "propensity": rng.uniform(0.1, 1, n_rows)}
 
-    def _logged(self, metadata: Mapping[str, Any], encoding: State) -> Array:
+    def _logged(self, metadata: Metadata, encoding: State) -> Array:
         logged = read_actions(metadata)
         check_alike(logged, encoding["classes"], "action")
         find_actions(logged, self.actions)

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -10,6 +10,8 @@ from redcomp.plugin.kit import pictures
 from redcomp.plugin.kit.classification import Classification, classifier_tags, tag_as_classifier
 from redcomp.plugin.kit.labels import as_labels, cast_like, class_names, codes, find_classes, renumbering_hint
 from redcomp.plugin.kit.scores import complete_yes_no, constant_yes_no, majority, to_distances
+
+from .._shared import Metadata
 
 
 @dataclass(frozen=True)
@@ -44,7 +46,7 @@ class Binary(Classification):
             )
         return {"classes": classes, "trained": np.arange(len(classes))}
 
-    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
+    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Metadata) -> Problem:
         classes = encoding["classes"]
         return problem.derive(y=codes(as_labels(y), classes) == 1, classes=class_names(classes))
 
@@ -69,12 +71,7 @@ class Binary(Classification):
         tag_as_classifier(tags, multi_class=False)
 
     def metrics(
-        self,
-        y: Any,
-        predicted: Prediction,
-        encoding: State,
-        weight: Array | None,
-        metadata: Mapping[str, Any],
+        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
     ) -> dict[str, float]:
         from sklearn import metrics
 

@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
@@ -17,6 +17,8 @@ from redcomp.plugin.kit.labels import (
     distinct,
     find_classes,
 )
+
+from .._shared import Folds, Metadata
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class CostSensitive(Classification):
             raise ValueError("two columns of the cost table have the same name")
         return {"classes": classes, "trained": np.arange(len(classes)), "columns": columns}
 
-    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
+    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Metadata) -> Problem:
         return problem.derive(y=self._cost_table(y, encoding), classes=class_names(encoding["classes"]))
 
     def offers(self, below: frozenset[str]) -> frozenset[str]:
@@ -61,12 +63,7 @@ class CostSensitive(Classification):
         return pictures.grid(title, problem.classes, problem.y.argmin(axis=1), chosen, excess, "cheapest")
 
     def metrics(
-        self,
-        y: Any,
-        predicted: Prediction,
-        encoding: State,
-        weight: Array | None,
-        metadata: Mapping[str, Any],
+        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
     ) -> dict[str, float]:
         table = self._cost_table(y, encoding)
         paid = table[np.arange(len(table)), codes(predicted.labels, encoding["classes"])]
@@ -77,9 +74,7 @@ class CostSensitive(Classification):
     def declare(self, y: Any) -> dict[str, Any]:
         return {} if self.costs is None else super().declare(y)
 
-    def folds(
-        self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
-    ) -> Iterable[tuple[Array, Array]]:
+    def folds(self, y: Any, metadata: Metadata, n_folds: int, seed: int) -> Folds:
         if self.costs is not None:
             return super().folds(y, metadata, n_folds, seed)
         return stratified_folds(np.asarray(y).argmin(axis=1), n_folds, seed)

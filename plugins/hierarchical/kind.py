@@ -1,4 +1,3 @@
-from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import takewhile
 from typing import Any
@@ -10,6 +9,7 @@ from redcomp.plugin.kit import tables
 from redcomp.plugin.kit.classification import Classification, stratified_folds
 from redcomp.plugin.kit.labels import class_names, codes
 
+from .._shared import Folds, Metadata
 from . import _paths
 from ._paths import Path
 
@@ -51,7 +51,7 @@ class Hierarchical(Classification):
             "cells": [column[rows] for column in found.columns],
         }
 
-    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
+    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Metadata) -> Problem:
         y = _codes(self._read(y, encoding), encoding)
         top = problem.derive(y=y, classes=class_names(encoding["classes"][encoding["trained"]]))
         top.details = [tuple(path) for path in encoding["paths"]]
@@ -64,12 +64,7 @@ class Hierarchical(Classification):
         return columns[0] if encoding["form"] == "text" else tables.assemble(columns, encoding)
 
     def metrics(
-        self,
-        y: Any,
-        predicted: Prediction,
-        encoding: State,
-        weight: Array | None,
-        metadata: Mapping[str, Any],
+        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
     ) -> dict[str, float]:
         truth, chosen = self._read(y, encoding), self._read(predicted.labels, encoding)
         right = np.array([a == b for a, b in zip(truth, chosen, strict=True)])
@@ -93,9 +88,7 @@ class Hierarchical(Classification):
             return {}
         return {"classes": sorted(self._class_names(_paths.read(y, self.separator)).values())}
 
-    def folds(
-        self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
-    ) -> Iterable[tuple[Array, Array]]:
+    def folds(self, y: Any, metadata: Metadata, n_folds: int, seed: int) -> Folds:
         """Stratified by path. Siblings are dealt one after another, so their parents are spread too."""
         paths = _paths.read(y, self.separator).paths
         stratum = {path: number for number, path in enumerate(sorted(set(paths)))}

@@ -23,7 +23,7 @@ from redcomp.plugin.kit import codes
 from redcomp.plugin.kit.bounds import ceiling
 from redcomp.plugin.kit.scores import normalise
 
-_FAINTEST = 1e-12  # a score of 0 means no, so it must still count against a yes
+from .._shared import FAINTEST
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ class OutputCode(Stage):
             )
         # Up to a constant, a word's logistic loss is the summed size of the scores that it contradicts.
         scores = predictions.scores if self.decode == "loss" else 2.0 * predictions.labels - 1
-        yes, no = np.maximum(scores, 0), np.where(scores > 0, 0, np.maximum(-scores, _FAINTEST))
+        yes, no = np.maximum(scores, 0), np.where(scores > 0, 0, np.maximum(-scores, FAINTEST))
         return Prediction(scores=-(yes @ ~code.T + no @ code.T))
 
     @hookimpl

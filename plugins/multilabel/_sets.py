@@ -9,7 +9,7 @@ import numpy as np
 from redcomp.plugin import Array, Number, Prediction, Predictions, Want, formula
 from redcomp.plugin.kit.scores import CERTAIN
 
-_FAINTEST = 1e-12  # a score of 0 means no
+from .._shared import FAINTEST
 
 
 def label_columns(y: Any) -> Iterator[Array]:
@@ -52,7 +52,7 @@ def label_margins(set_scores: Array, sets: Any) -> Array:
         return result
 
     margins = np.column_stack([best(holds) - best(~holds) for holds in label_columns(sets)])
-    return np.where(sets[set_scores.argmax(axis=1)].toarray(), margins.clip(_FAINTEST), margins)
+    return np.where(sets[set_scores.argmax(axis=1)].toarray(), margins.clip(FAINTEST), margins)
 
 
 def decode_sets(predictions: Predictions, sets: Any, want: Want) -> Prediction:

@@ -1,6 +1,6 @@
 import re
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
@@ -31,6 +31,7 @@ from redcomp.plugin.kit.classification import (
 from redcomp.plugin.kit.labels import class_names
 from redcomp.plugin.kit.scores import complete_yes_no, constant_yes_no, majority
 
+from .._shared import Folds, Metadata
 from . import _targets
 from ._sets import f1, rarest_labels
 
@@ -64,7 +65,7 @@ class Multilabel(Kind):
     def learn_encoding(self, y: Any, weight: Array | None) -> State:
         return _targets.describe(y, self.classes)
 
-    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
+    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Metadata) -> Problem:
         labels = [str(name) for name in encoding.get("names") or encoding["classes"].tolist()]
         return problem.derive(y=_targets.to_matrix(y, encoding)[:, : len(labels)], classes=labels)
 
@@ -85,12 +86,7 @@ class Multilabel(Kind):
         tags.target_tags.multi_output = tags.target_tags.two_d_labels = True
 
     def metrics(
-        self,
-        y: Any,
-        predicted: Prediction,
-        encoding: State,
-        weight: Array | None,
-        metadata: Mapping[str, Any],
+        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
     ) -> dict[str, float]:
         from sklearn.metrics import accuracy_score, f1_score, hamming_loss
 
@@ -117,9 +113,7 @@ class Multilabel(Kind):
             return {}
         return {"classes": _targets.labels_in(y).tolist()}
 
-    def folds(
-        self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
-    ) -> Iterable[tuple[Array, Array]]:
+    def folds(self, y: Any, metadata: Metadata, n_folds: int, seed: int) -> Folds:
         matrix = _targets.to_matrix(y, _targets.describe(y, self.classes))
         return stratified_folds(rarest_labels(matrix), n_folds, seed)
 

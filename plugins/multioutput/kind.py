@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -20,6 +20,8 @@ from redcomp.plugin.kit import pictures, tables
 from redcomp.plugin.kit.bounds import plurality_guarantee
 from redcomp.plugin.kit.classification import stratified_folds, tag_as_classifier
 from redcomp.plugin.kit.labels import as_labels, check_alike, class_names, codes, find_classes
+
+from .._shared import Folds, Metadata
 
 _EXPECTED = "multioutput takes a table with a column of categories for each output"
 
@@ -51,7 +53,7 @@ class Multioutput(Kind):
                 raise ValueError(f"output {name!r}: {str(error).partition(';')[0]}") from None
         return form | {"classes": classes}
 
-    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
+    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Metadata) -> Problem:
         outputs = encoding.get("names") or range(len(encoding["classes"]))
         top = problem.derive(y=_codes(y, encoding), classes=[str(name) for name in outputs])
         top.details = [class_names(classes) for classes in encoding["classes"]]
@@ -78,12 +80,7 @@ class Multioutput(Kind):
         tags.target_tags.multi_output = tags.target_tags.two_d_labels = True
 
     def metrics(
-        self,
-        y: Any,
-        predicted: Prediction,
-        encoding: State,
-        weight: Array | None,
-        metadata: Mapping[str, Any],
+        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
     ) -> dict[str, float]:
         right = _codes(y, encoding) == _codes(predicted.labels, encoding)
         return {
@@ -91,9 +88,7 @@ class Multioutput(Kind):
             "mean_accuracy": float(np.average(right.mean(axis=1), weights=weight)),
         }
 
-    def folds(
-        self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
-    ) -> Iterable[tuple[Array, Array]]:
+    def folds(self, y: Any, metadata: Metadata, n_folds: int, seed: int) -> Folds:
         """Stratified by the combination of values."""
         return stratified_folds(_combinations(_codes(y, self.learn_encoding(y, None)))[1], n_folds, seed)
 

@@ -1,5 +1,5 @@
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
@@ -24,6 +24,7 @@ from redcomp.plugin.kit import pictures
 from redcomp.plugin.kit.columns import one_column
 from redcomp.plugin.kit.scores import complete_yes_no
 
+from .._shared import Folds, Metadata
 from ._labels import normal_rows
 from ._threshold import NO_MODEL, Fit, find_threshold
 
@@ -48,7 +49,7 @@ class OneClass(Kind):
     supervised = False
     losses = ("normal_rejected",)
 
-    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
+    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Metadata) -> Problem:
         return problem.derive(y=self._normal_rows(y, problem.n_rows))
 
     def calibrate(self, problem: Problem, encoding: State, fit: Fit) -> None:
@@ -74,12 +75,7 @@ class OneClass(Kind):
         tags.estimator_type = "outlier_detector"
 
     def metrics(
-        self,
-        y: Any,
-        predicted: Prediction,
-        encoding: State,
-        weight: Array | None,
-        metadata: Mapping[str, Any],
+        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
     ) -> dict[str, float]:
         from sklearn.metrics import average_precision_score, roc_auc_score
 
@@ -106,9 +102,7 @@ class OneClass(Kind):
     def training_rows(self, y: Any) -> Array | None:
         return normal_rows(y, self.anomaly)
 
-    def folds(
-        self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
-    ) -> Iterable[tuple[Array, Array]]:
+    def folds(self, y: Any, metadata: Metadata, n_folds: int, seed: int) -> Folds:
         """Every row is tested once, with the anomalies spread evenly; only normal rows train."""
         normal = normal_rows(y, self.anomaly)
         if normal.sum() < n_folds:

@@ -1,4 +1,3 @@
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
@@ -12,6 +11,7 @@ from redcomp.plugin.kit.columns import one_column
 from redcomp.plugin.kit.labels import as_labels, cast_like, class_names, codes, distinct
 from redcomp.plugin.kit.scores import normalise
 
+from .._shared import Metadata
 from ._grades import MEND, find_order, own_order, steps, values_of
 
 
@@ -36,7 +36,7 @@ class Ordinal(ClassEvaluation, Kind):
         order = find_order(labels if weight is None else labels[weight > 0], declared)
         return {"order": order, "classes": distinct(order)}
 
-    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
+    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Metadata) -> Problem:
         return problem.derive(
             y=codes(as_labels(y), encoding["order"]), classes=class_names(encoding["order"])
         )
@@ -55,12 +55,7 @@ class Ordinal(ClassEvaluation, Kind):
         tag_as_classifier(tags, poor_score=True)  # on classes that have no order
 
     def metrics(
-        self,
-        y: Any,
-        predicted: Prediction,
-        encoding: State,
-        weight: Array | None,
-        metadata: Mapping[str, Any],
+        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
     ) -> dict[str, float]:
         from sklearn.metrics import accuracy_score, cohen_kappa_score, mean_absolute_error
 

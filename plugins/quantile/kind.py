@@ -1,4 +1,3 @@
-from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, ClassVar
 
@@ -6,6 +5,7 @@ import numpy as np
 
 from redcomp.plugin import Array, Prediction, Problem, Range, State, Want
 
+from .._shared import Metadata
 from ..regression.kind import Regression
 
 Share = Annotated[float, Range(0, 1, strict=True)]
@@ -46,12 +46,7 @@ class Quantile(Regression):
         tags.regressor_tags.poor_score = True  # `score` is minus a loss, where scikit-learn expects R²
 
     def metrics(
-        self,
-        y: Any,
-        predicted: Prediction,
-        encoding: State,
-        weight: Array | None,
-        metadata: Mapping[str, Any],
+        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
     ) -> dict[str, float]:
         from sklearn.metrics import mean_pinball_loss
 

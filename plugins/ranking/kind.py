@@ -1,5 +1,5 @@
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -10,6 +10,7 @@ from redcomp.plugin.kit.classification import stratified_folds
 from redcomp.plugin.kit.columns import finite_numbers
 from redcomp.plugin.kit.groups import group_folds, grouped_view, number_groups
 
+from .._shared import Folds, Metadata
 from ..regression.kind import Numeric
 from ._measures import misordered, ndcg, pair_masses, pairwise_accuracy
 
@@ -32,13 +33,13 @@ class Ranking(Numeric):
     metadata = predict_metadata = nominal_metadata = ("groups",)
     column_parameters: ClassVar[Mapping[str, str]] = {"groups": "group"}
 
-    def view(self, X: Any, metadata: Mapping[str, Any]) -> Features:
+    def view(self, X: Any, metadata: Metadata) -> Features:
         features = grouped_view(X, metadata.get("groups"), self.group)
         if features.groups is None:
             features.groups = np.zeros(features.n_rows, dtype=np.intp)
         return features
 
-    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
+    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Metadata) -> Problem:
         is_training = "largest_group" not in encoding
         if is_training and self.group is None and metadata.get("groups") is None:
             warnings.warn(
@@ -59,12 +60,7 @@ class Ranking(Numeric):
         tags.target_tags.required = tags.target_tags.positive_only = True
 
     def metrics(
-        self,
-        y: Any,
-        predicted: Prediction,
-        encoding: State,
-        weight: Array | None,
-        metadata: Mapping[str, Any],
+        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
     ) -> dict[str, float]:
         y = self._as_numbers(y)
         if not metadata["groups"].any() and len(y) > 2 * (encoding.get("largest_group") or np.inf):
@@ -80,9 +76,7 @@ class Ranking(Numeric):
             "pairwise_accuracy": pairwise_accuracy(y, scores, groups, weight),
         }
 
-    def folds(
-        self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
-    ) -> Iterable[tuple[Array, Array]]:
+    def folds(self, y: Any, metadata: Metadata, n_folds: int, seed: int) -> Folds:
         if metadata.get("groups") is None:
             return stratified_folds(self._as_numbers(y), n_folds, seed)
         # A fold with nothing relevant has no score, so such groups are spread out.

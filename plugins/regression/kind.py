@@ -1,4 +1,4 @@
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -8,11 +8,13 @@ from redcomp.plugin import Array, Kind, Picture, Prediction, Problem, State, Wan
 from redcomp.plugin.kit import pictures
 from redcomp.plugin.kit.columns import finite_numbers, one_column
 
+from .._shared import Metadata
+
 
 class Numeric(Kind):
     """The base of a kind whose target and answer are a number for each row."""
 
-    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
+    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Metadata) -> Problem:
         return problem.derive(y=self._as_numbers(y))
 
     def offers(self, below: frozenset[str]) -> frozenset[str]:
@@ -49,12 +51,7 @@ class Regression(Numeric):
         tags.target_tags.required = True
 
     def metrics(
-        self,
-        y: Any,
-        predicted: Prediction,
-        encoding: State,
-        weight: Array | None,
-        metadata: Mapping[str, Any],
+        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
     ) -> dict[str, float]:
         from sklearn.metrics import mean_absolute_error, r2_score, root_mean_squared_error
 

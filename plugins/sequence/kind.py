@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -9,6 +9,7 @@ from redcomp.plugin.kit.classification import Classification
 from redcomp.plugin.kit.groups import group_folds, grouped_view, number_groups
 from redcomp.plugin.kit.labels import as_labels, check_alike, codes
 
+from .._shared import Folds, Metadata
 from ._chunks import are_bio, chunk_f1
 
 
@@ -28,7 +29,7 @@ class Sequence(Classification):
     metadata = predict_metadata = nominal_metadata = ("groups",)
     column_parameters: ClassVar[Mapping[str, str]] = {"groups": "group"}
 
-    def view(self, X: Any, metadata: Mapping[str, Any]) -> Features:
+    def view(self, X: Any, metadata: Metadata) -> Features:
         features = grouped_view(X, metadata.get("groups"), self.group)
         if features.groups is None:
             raise ValueError(
@@ -38,12 +39,7 @@ class Sequence(Classification):
         return features
 
     def metrics(
-        self,
-        y: Any,
-        predicted: Prediction,
-        encoding: State,
-        weight: Array | None,
-        metadata: Mapping[str, Any],
+        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
     ) -> dict[str, float]:
         from sklearn.metrics import accuracy_score
 
@@ -61,9 +57,7 @@ class Sequence(Classification):
             results["chunk_f1"] = chunk_f1(labels, predicted.labels, groups, weight)
         return results
 
-    def folds(
-        self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
-    ) -> Iterable[tuple[Array, Array]]:
+    def folds(self, y: Any, metadata: Metadata, n_folds: int, seed: int) -> Folds:
         if metadata.get("groups") is None:
             raise ValueError("folds keep sequences whole, so they need groups= or --group COL")
         groups = number_groups(metadata["groups"])
