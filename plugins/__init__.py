@@ -20,9 +20,8 @@ def _module_names(package: str) -> Iterator[str]:
 
 @functools.cache
 def _classes() -> list[type]:
-    members = (
-        (name, member) for name in _module_names(__name__) for member in vars(import_module(name)).values()
-    )
+    modules = map(import_module, _module_names(__name__))
+    members = ((module.__name__, member) for module in modules for member in vars(module).values())
     return [member for name, member in members if isinstance(member, type) and member.__module__ == name]
 
 

@@ -82,9 +82,8 @@ class Calibrate(Stage):
         scores = predictions.scores[:, 0]
         columns = zip(state["curves"], np.atleast_2d(scores.T), strict=True)
         p = np.column_stack([apply_curve(self.method, curve, score) for curve, score in columns])
-        return Prediction(
-            probabilities=normalise(p) if kind.name == "multiclass" else p.reshape(scores.shape)
-        )
+        p = normalise(p) if kind.name == "multiclass" else p.reshape(scores.shape)
+        return Prediction(probabilities=p)
 
     @hookimpl
     def guarantee(self, kind: Kind, facts: Mapping[str, Any], evidence: Evidence | None) -> Guarantee:

@@ -54,9 +54,8 @@ def _names_unless_known(name: str) -> list[str]:
     with _stdout_lock, contextlib.redirect_stdout(io.StringIO()) as log:
         # An empty value counts as none, but the name is checked.
         params: dict[str, Any] = {name: "", "verbosity": 0}
-        booster = lightgbm.Booster(
-            params, lightgbm.Dataset(np.eye(2), [0, 1], params={"verbosity": -1}).construct()
-        )
+        rows = lightgbm.Dataset(np.eye(2), [0, 1], params={"verbosity": -1}).construct()
+        booster = lightgbm.Booster(params, rows)
     is_unknown = f"Unknown parameter: {name}" in log.getvalue()
     return re.findall(r"^\[(\w+): ", booster.model_to_string(), re.MULTILINE) if is_unknown else []
 
@@ -77,8 +76,5 @@ class XgBoost(Learner):
     def takes(self, estimator: Any) -> tuple[str, ...]:
         if estimator.booster == "gblinear":
             return ()
-        return (
-            "gaps",
-            "any_scale",
-            *["categories"] * (estimator.enable_categorical and estimator.tree_method != "exact"),
-        )
+        takes_categories = estimator.enable_categorical and estimator.tree_method != "exact"
+        return ("gaps", "any_scale", *["categories"] * takes_categories)

@@ -66,8 +66,5 @@ class Hgb(Learner):
 
     def takes(self, estimator: Any) -> tuple[str, ...]:
         has_room = estimator.max_bins >= 255  # each level needs a bin
-        return (
-            "gaps",
-            "any_scale",
-            *["categories"] * (has_room and str(estimator.categorical_features) == "from_dtype"),
-        )
+        reads_dtypes = str(estimator.categorical_features) == "from_dtype"
+        return ("gaps", "any_scale", *["categories"] * (has_room and reads_dtypes))

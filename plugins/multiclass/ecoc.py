@@ -66,9 +66,8 @@ class OutputCode(Stage):
     def transform_prediction(self, predictions: Predictions, state: State, want: Want) -> Prediction:
         code = state["code"]
         if want == "probabilities":
-            return Prediction(
-                probabilities=normalise(codes.class_shares(predictions.probabilities, code).clip(0))
-            )
+            shares = codes.class_shares(predictions.probabilities, code)
+            return Prediction(probabilities=normalise(shares.clip(0)))
         # Up to a constant, a word's logistic loss is the summed size of the scores that it contradicts.
         scores = predictions.scores if self.decode == "loss" else 2.0 * predictions.labels - 1
         yes, no = np.maximum(scores, 0), np.where(scores > 0, 0, np.maximum(-scores, FAINTEST))

@@ -76,7 +76,6 @@ def rarest_labels(y: Any) -> Array:
 
 def f1(hits: Any, sizes: Any, when_empty: float) -> Array:
     """`sizes` adds up the true and the chosen labels."""
-    result: Array = np.divide(
-        2 * hits, sizes, out=np.full(np.shape(hits), float(when_empty)), where=sizes > 0
-    )
+    fallback = np.full(np.shape(hits), float(when_empty))
+    result: Array = np.divide(2 * hits, sizes, out=fallback, where=sizes > 0)
     return result

@@ -59,9 +59,8 @@ def to_matrix(y: Any, form: State) -> Any:
         position = {label: column for column, label in enumerate(form.get("names") or known)}
         columns = [position.setdefault(label, len(position)) for row in y for label in row]
         starts = np.cumsum([0, *map(len, y)])
-        matrix = sparse.csr_array(
-            (np.ones(len(columns), bool), columns, starts), shape=(len(y), len(position))
-        )
+        marks = np.ones(len(columns), bool)
+        matrix = sparse.csr_array((marks, columns, starts), shape=(len(y), len(position)))
         matrix.sort_indices()
         return matrix
     matrix, given = _as_matrix(y), column_names(y)

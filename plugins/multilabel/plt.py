@@ -91,9 +91,8 @@ class LabelTree(Stage):
         if evidence and is_hamming:  # a node can spoil only the labels beneath it
             shares = ancestry(level_sizes(k, self.arity), evidence.state["order"]).sum(axis=0) / k
             spoiled = shares @ (evidence.rates_below * evidence.masses_below)
-            error = Bound(
-                remainder=per_loss * spoiled / evidence.problem.importance.sum(), of="probabilities"
-            )
+            remainder = per_loss * spoiled / evidence.problem.importance.sum()
+            error = Bound(remainder=remainder, of="probabilities")
         return Guarantee(error, consistent=is_hamming, mass=n_nodes, models=n_nodes)
 
     def _search(self, models: Models, problem: Problem, parents: Array) -> Rounds:

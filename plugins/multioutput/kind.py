@@ -70,9 +70,8 @@ class Multioutput(Kind):
         return {"classes_": encoding["classes"]}
 
     def picture(self, problem: Problem, y: Any, ask: Callable[[Want], Array]) -> Picture | None:
-        return pictures.bars(
-            "Accuracy of each output", problem.classes, (ask("labels") == problem.y).mean(axis=0)
-        )
+        accuracies = (ask("labels") == problem.y).mean(axis=0)
+        return pictures.bars("Accuracy of each output", problem.classes, accuracies)
 
     def update_tags(self, tags: Any) -> None:
         tag_as_classifier(tags)

@@ -140,9 +140,8 @@ class OneClass(Kind):
         """The mean score of the members that learned something. Their labels reject by a strict majority."""
         if want == "labels":
             return Prediction(labels=predictions.labels.mean(axis=1) >= 0.5)
-        return Prediction(
-            scores=np.ma.masked_equal(predictions.scores, NO_MODEL).mean(axis=1).filled(NO_MODEL)
-        )
+        scores = np.ma.masked_equal(predictions.scores, NO_MODEL)
+        return Prediction(scores=scores.mean(axis=1).filled(NO_MODEL))
 
     @property
     def loss_name(self) -> str:

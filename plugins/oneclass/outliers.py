@@ -50,11 +50,10 @@ class Outliers(Stage):
         model = yield problem.derive(rows=rows, X=_features(both, state, linear), y=y, keep=is_settled)
         if not is_settled:
             state["squares"] = yield from _is_monotone(model, both, state)
-            yield (
-                problem.derive(rows=rows, X=_features(both, state, linear), y=y)
-                if state["squares"]
-                else model
-            )
+            if state["squares"]:
+                yield problem.derive(rows=rows, X=_features(both, state, linear), y=y)
+            else:
+                yield model
 
     @hookimpl
     def transform_prediction(self, models: Models, problem: Problem, state: State, linear: bool) -> Rounds:

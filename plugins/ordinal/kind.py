@@ -37,9 +37,8 @@ class Ordinal(ClassEvaluation, Kind):
         return {"order": order, "classes": distinct(order)}
 
     def encode(self, problem: Problem, y: Any, encoding: State, metadata: Metadata) -> Problem:
-        return problem.derive(
-            y=codes(as_labels(y), encoding["order"]), classes=class_names(encoding["order"])
-        )
+        order = encoding["order"]
+        return problem.derive(y=codes(as_labels(y), order), classes=class_names(order))
 
     def decode(self, values: Any, want: Want, encoding: State) -> Any:
         order = encoding["order"]

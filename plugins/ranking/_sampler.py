@@ -36,9 +36,8 @@ class PairSampler:
         a, b = self._X[first], self._X[second]
         if self._linear:  # given both orders, a linear model would weigh the two rows oppositely anyway
             return Features(a - b)
-        return Features(
-            sparse.hstack([a, b, a - b], "csr") if sparse.issparse(a) else np.hstack([a, b, a - b])
-        )
+        parts = [a, b, a - b]
+        return Features(sparse.hstack(parts, "csr") if sparse.issparse(a) else np.hstack(parts))
 
     def ask(self, model: Model, first: Array, second: Array, want: Want = "labels") -> Rounds:
         """Does the first row beat the second? Asked a block at a time."""
@@ -70,11 +69,8 @@ class PairSampler:
         ]
         higher, offset = _locate(totals, np.concatenate([edges[:0], *chosen]))
         a, b = by_grade[higher], by_grade[self.start[higher] + offset]
-        return (
-            np.minimum(a, b),
-            np.maximum(a, b),
-            np.maximum(counts / budget, 1).repeat(counts.clip(0, budget)),
-        )
+        stands_for = np.maximum(counts / budget, 1).repeat(counts.clip(0, budget))
+        return np.minimum(a, b), np.maximum(a, b), stands_for
 
     def by_row(self, values: Array) -> Array:
         """From a value for each place. Twins get the same, to the last bit."""

@@ -124,9 +124,8 @@ def _mean_loss_of_sorts(
     total = 0.0
     # Copies of a small problem are sorted side by side, as further groups.
     for copies in np.array_split(np.arange(_AUDITED_SORTS), min(_AUDITED_SORTS, 1 + n // 1000)):
-        start, twin = (
-            (places + n * np.arange(len(copies))[:, None]).ravel() for places in (sampler.start, sampler.twin)
-        )
+        offsets = n * np.arange(len(copies))[:, None]
+        start, twin = (sampler.start + offsets).ravel(), (sampler.twin + offsets).ravel()
         scores = yield from quicksort(start, twin, rng.random(len(start)), look_up)
         total += misordered(np.tile(y, len(copies)), scores, start, np.tile(weight, len(copies))).sum()
     return total / _AUDITED_SORTS

@@ -26,9 +26,8 @@ class Pointwise(Stage):
     @hookimpl
     def guarantee(self, kind: Kind, evidence: Evidence | None) -> Guarantee:
         note = "its error bound depends on the groups, so only an audit states it"
-        return Guarantee(
-            evidence and _bound(kind, evidence.problem), None, True, models=1, asked=1, note=note
-        )
+        error = evidence and _bound(kind, evidence.problem)
+        return Guarantee(error, None, True, models=1, asked=1, note=note)
 
 
 def _bound(kind: Kind, problem: Problem) -> Bound:

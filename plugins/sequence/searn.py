@@ -26,9 +26,8 @@ class Searn(LearningToSearch):
     def train(self, problem: Problem, steps: Trajectories) -> Rounds:
         policies: list[Model] = []
         for number in range(1, self.n_policies + 1):
-            answers = yield from steps.roll_in_mixture(
-                policies, self._draw(problem, len(policies)), problem.y
-            )
+            drawn = self._draw(problem, len(policies))
+            answers = yield from steps.roll_in_mixture(policies, drawn, problem.y)
             policy = yield steps.states(steps.histories(answers), keep=number == self.n_policies)
             policies.append(policy)
         return policy

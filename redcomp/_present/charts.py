@@ -28,12 +28,9 @@ def scatter(marks: Sequence[Mark], x_title: str, y_title: str) -> str:
     xs = np.log10([max(mark.x, 1e-6) for mark in marks])
     across, up, parts = _axes(xs, np.array([mark.y for mark in marks]), x_title, y_title, logarithmic=True)
     for x, mark in reversed(list(zip(xs, marks, strict=True))):
-        parts.append(
-            element("circle", mark.tooltip, cx=across(x), cy=up(mark.y), r=8, fill=mark.colour, opacity=0.85)
-        )
-        parts.append(
-            text(across(x), up(mark.y) + 3, mark.label, fill="#fff", font_size=9, pointer_events="none")
-        )
+        cx, cy = across(x), up(mark.y)
+        parts.append(element("circle", mark.tooltip, cx=cx, cy=cy, r=8, fill=mark.colour, opacity=0.85))
+        parts.append(text(cx, cy + 3, mark.label, fill="#fff", font_size=9, pointer_events="none"))
     return drawing(_WIDTH, _HEIGHT, f"{y_title} against {x_title}", parts)
 
 
@@ -92,14 +89,12 @@ def _grid(picture: Picture) -> str:
         x, y = edge + side * column, edge + side * row
         tooltip = f"{names[row]} → {names[column]}: {value:,.6g}"
         colour = SECOND if is_hit else ACCENT
-        parts.append(
-            element("rect", tooltip, x=x, y=y, width=side, height=side, fill=colour, opacity=strength)
-        )
+        cell = element("rect", tooltip, x=x, y=y, width=side, height=side, fill=colour, opacity=strength)
+        parts.append(cell)
         if len(shown := f"{value:.3g}") * 4.4 <= side + 1:
             ink = "#fff" if strength > 0.55 else INK
-            parts.append(
-                text(x + side / 2, y + side / 2 + 3, shown, font_size=min(11.0, side * 0.58), fill=ink)
-            )
+            font_size = min(11.0, side * 0.58)
+            parts.append(text(x + side / 2, y + side / 2 + 3, shown, font_size=font_size, fill=ink))
     return drawing(size + 2, size + 2, picture.title, parts)
 
 

@@ -64,16 +64,12 @@ def report_page(
 
 def _leaderboard(standings: Sequence[Standing], metric: str, sign: int) -> str:
     def cells(number: int, row: Standing) -> list[str]:
-        name = _code(row.pipeline) + _small(
-            "; ".join(filter(None, [row.role * (row.role != "reduction"), row.note]))
-        )
+        remarks = filter(None, [row.role * (row.role != "reduction"), row.note])
+        name = _code(row.pipeline) + _small("; ".join(remarks))
         if math.isnan(row.score):
             return ["", name, *[""] * 5]
         score = figure(sign * row.score) + ("" if math.isnan(row.std) else f" ± {row.std:.2g}")
-        times = [
-            f"{seconds:.2g} s" if seconds < 10 else f"{seconds:.0f} s"
-            for seconds in (row.fit_time, row.predict_time)
-        ]
+        times = [f"{t:.2g} s" if t < 10 else f"{t:.0f} s" for t in (row.fit_time, row.predict_time)]
         return [str(number), name, score, *times, f"{row.n_models:,}", escape(row.guarantee)]
 
     rows = [(cells(number, row), row.tied) for number, row in enumerate(standings, start=1)]

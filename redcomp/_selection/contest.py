@@ -143,9 +143,8 @@ class Contest:
     @property
     def metric(self) -> tuple[str, bool] | None:
         """The metric's name and whether it is a loss, once any fold has been scored."""
-        return next(
-            ((t.metric, t.metric in self.kind.losses) for c in self._contenders for t in c.trials), None
-        )
+        trials = (trial for contender in self._contenders for trial in contender.trials)
+        return next(((trial.metric, trial.metric in self.kind.losses) for trial in trials), None)
 
     def _running(self) -> list[_Contender]:
         return [contender for contender in self._contenders if not contender.out_because]
@@ -155,16 +154,14 @@ class Contest:
         scoring = self.metric[0] if self._scoring is None and self.metric else self._scoring
         trial: tuple[Any, ...] = (scoring, contender.model, *arguments)
         try:
-            contender.trials.append(
-                score_trial(*trial) if allowed is None else score_in_child(allowed, *trial)
-            )
+            scored = score_trial(*trial) if allowed is None else score_in_child(allowed, *trial)
+            contender.trials.append(scored)
         except multiprocessing.TimeoutError:
             raise
         except Exception as error:
             contender.trials.clear()
-            contender.out_because = "failed: " + (
-                str(error).strip().partition("\n")[0] or type(error).__name__
-            )
+            reason = str(error).strip().partition("\n")[0] or type(error).__name__
+            contender.out_because = f"failed: {reason}"
 
     def _drop_clear_losers(self) -> None:
         running = [c for c in self._running() if c.role != "baseline"]
@@ -229,6 +226,5 @@ def _standing(contender: _Contender, scored: list[Scored], tied: bool, n_classes
 
 def _guarantee(plan: Plan, n_classes: int | None) -> str:
     promised = compose(plan, None if plan.kind.fixed_classes else n_classes)
-    return ("no bound" if promised.error is None else f"≤ {promised.error}") + ", consistent" * bool(
-        promised.consistent
-    )
+    bound = "no bound" if promised.error is None else f"≤ {promised.error}"
+    return f"{bound}, consistent" if promised.consistent else bound

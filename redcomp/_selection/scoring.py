@@ -59,13 +59,9 @@ def _measure(scoring: Any, model: Reduction, test: Rows) -> dict[str, float]:
                 name = scoring or next(iter(metrics))
                 return {name: metrics[name]}
         if scoring not in get_scorer_names():
-            advice = did_you_mean(
-                str(scoring), [*metrics, *get_scorer_names()], f"it has {', '.join(metrics)}"
-            )
+            known = [*metrics, *get_scorer_names()]
+            advice = did_you_mean(str(scoring), known, f"it has {', '.join(metrics)}")
             raise ValueError(f"it gives no metric {scoring!r}; {advice}")
     weights = {} if test.weight is None else {"sample_weight": test.weight}
-    return {
-        scoring if isinstance(scoring, str) else "score": float(
-            get_scorer(scoring)(model, test.X, test.y, **weights)
-        )
-    }
+    score = float(get_scorer(scoring)(model, test.X, test.y, **weights))
+    return {scoring if isinstance(scoring, str) else "score": score}

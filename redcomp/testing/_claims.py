@@ -38,16 +38,14 @@ def check_claims(step: StageStep, rng: np.random.Generator) -> Iterator[str]:
                 _check_error(node, problem, rng)
             yield "hostile answers from below keep to its error bound"
         if case.claims.consistent:
-            node, _, problem = _fit(
-                step, rng, k, _GROUPED_CONDITIONALS if is_grouped else _CONDITIONALS, 2 * k, hostility=0
-            )
+            conditionals = _GROUPED_CONDITIONALS if is_grouped else _CONDITIONALS
+            node, _, problem = _fit(step, rng, k, conditionals, 2 * k, hostility=0)
             _check_regret(node, problem, "it claims to be consistent, and every answer below is optimal")
             yield "optimal answers from below give no regret"
         if case.claims.regret:
             for hostility in (seldom, 1):
-                node, _, problem = _fit(
-                    step, rng, k, _GROUPED_CONDITIONALS if is_grouped else 1, 2 * k, hostility
-                )
+                conditionals = _GROUPED_CONDITIONALS if is_grouped else 1
+                node, _, problem = _fit(step, rng, k, conditionals, 2 * k, hostility)
                 _check_regret(node, problem, f"its regret bound, {case.claims.regret.written_in('r')}, fails")
             yield "hostile answers from below keep to its regret bound"
 

@@ -70,9 +70,9 @@ def dense(values: Any) -> Array:
 
 
 def show(values: Any) -> str:
-    return np.array2string(
-        dense(values).squeeze(), precision=3, separator=", ", threshold=40, max_line_width=10_000
-    ).replace("\n", "")
+    array = dense(values).squeeze()
+    shown = np.array2string(array, precision=3, separator=", ", threshold=40, max_line_width=10_000)
+    return shown.replace("\n", "")
 
 
 def section(title: str, lines: Iterable[str]) -> str:

@@ -49,11 +49,8 @@ class KernelBlock(Block):
         self.term_gammas, self.term_vectors = gammas[pairs // len(rows)], pairs % len(rows)
 
         # Sparse matrices are kept as their three arrays, which any model file can hold.
-        self.coefficients = (
-            np.concatenate([m.coefficients for m in machines]),
-            terms,
-            np.cumsum([0, *sizes]),
-        )
+        values = np.concatenate([m.coefficients for m in machines])
+        self.coefficients = values, terms, np.cumsum([0, *sizes])
         table = X[rows].astype(np.float64, copy=False)
         self.table_shape = table.shape
         self.table = (table.data, table.indices, table.indptr) if sparse.issparse(table) else table

@@ -46,9 +46,8 @@ class Basis:
 def whitening_pays(X: Any, rows: Array | None, n_cells: int) -> bool:
     """Whether the moments and their eigenvectors cost less than the passes that they save."""
     n_rows, d = X.shape[0] if rows is None else len(rows), X.shape[1]
-    return (
-        not sparse.issparse(X) and d <= _MOST_WHITENED and d * (n_rows + 20 * d) <= _SAVED_PER_CELL * n_cells
-    )
+    cost = d * (n_rows + 20 * d)
+    return not sparse.issparse(X) and d <= _MOST_WHITENED and cost <= _SAVED_PER_CELL * n_cells
 
 
 class Whitened(Basis):
@@ -60,9 +59,8 @@ class Whitened(Basis):
         n_rows, d = X.shape[0] if rows is None else len(rows), X.shape[1]
         self._mean: Any = np.zeros(d)
         if intercept_penalty is not None:
-            self._mean = (
-                sum(as_dense(chunk).sum(axis=0, dtype=np.float64) for chunk in _chunks(X, rows)) / n_rows
-            )
+            total = sum(as_dense(chunk).sum(axis=0, dtype=np.float64) for chunk in _chunks(X, rows))
+            self._mean = total / n_rows
         moments, regulariser = np.zeros((d + 1, d + 1)), np.diag(np.append(np.ones(d), 0))
         farthest = np.zeros(d)
         for chunk in _chunks(X, rows):

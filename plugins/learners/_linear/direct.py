@@ -20,9 +20,8 @@ def share_a_factorisation(X: Any, leaves: Sequence[LeafData]) -> bool:
     size = min(len(first.y), X.shape[1])
     if sparse.issparse(X) and size**3 > _FLOPS_PER_ENTRY * len(leaves) * (X.nnz + sum(X.shape)):
         return False
-    return size <= _MOST_FACTORED and all(
-        leaf.rows is first.rows and leaf.weight is first.weight for leaf in leaves
-    )
+    are_alike = all(leaf.rows is first.rows and leaf.weight is first.weight for leaf in leaves)
+    return size <= _MOST_FACTORED and are_alike
 
 
 def solve_ridge(X: Any, leaves: Sequence[LeafData], settings: Settings) -> Array:
@@ -45,9 +44,8 @@ def solve_ridge(X: Any, leaves: Sequence[LeafData], settings: Settings) -> Array
         coefficients = _solve(gram, X.T @ Y, settings)
     else:
         cross = np.outer(X @ shift, root)
-        duals = _solve(
-            as_dense(X @ X.T) - cross - cross.T + shift @ shift * np.outer(root, root), Y, settings
-        )
+        gram = as_dense(X @ X.T) - cross - cross.T + shift @ shift * np.outer(root, root)
+        duals = _solve(gram, Y, settings)
         coefficients = X.T @ duals - np.outer(shift, root @ duals)
     return np.column_stack([coefficients.T, y_mean - x_mean @ coefficients])
 

@@ -95,9 +95,8 @@ def _descend(X: Any, leaves: Sequence[LeafData], settings: Settings) -> Array:
     rows = np.flatnonzero(np.bincount(np.concatenate(row_sets))) if len(row_sets) == len(groups) else None
     mass = float(np.mean([len(leaf.y) if leaf.weight is None else leaf.weight.sum() for leaf in leaves]))
     whitens = has_few_features or whitening_pays(X, rows, sum(len(leaf.y) for leaf in leaves))
-    basis = (Whitened if whitens else Plain)(
-        X, rows, intercept_penalty, strength * loss.peak_curvature * mass
-    )
+    curvature = strength * loss.peak_curvature * mass
+    basis = (Whitened if whitens else Plain)(X, rows, intercept_penalty, curvature)
     if basis.has_outliers:  # their curvature hides what the other rows have yet to gain
         gap = min(gap, 1e-9 if has_few_features else _SINGLE_PRECISION_GAP)
     dtype = np.float32 if gap >= _SINGLE_PRECISION_GAP else np.float64

@@ -68,9 +68,8 @@ def _rectangles(
     starts = np.cumsum(areas) - areas
 
     # Where every cell is filled, as many cells as rows means that no row is repeated.
-    is_plain = (
-        is_full and areas.sum() == sum(map(len, rows_of)) and all(leaf.weight is None for leaf in leaves)
-    )
+    is_unweighted = all(leaf.weight is None for leaf in leaves)
+    is_plain = is_full and is_unweighted and areas.sum() == sum(map(len, rows_of))
     targets = np.zeros(areas.sum(), dtype=leaves[0].y.dtype)
     weights = np.zeros(0 if is_plain else areas.sum())
     next_cell = starts.copy()

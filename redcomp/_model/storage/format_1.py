@@ -66,6 +66,5 @@ def _counted_as_linear(estimator: Any) -> bool:
     modules = [cls.__module__ for cls in type(estimator).__mro__]
     if any(module.startswith("sklearn.svm") for module in modules):
         return bool(getattr(estimator, "kernel", "linear") == "linear")
-    return any(module.startswith("sklearn.linear_model") for module in modules) and hasattr(
-        estimator, "fit_intercept"
-    )
+    is_linear_model = any(module.startswith("sklearn.linear_model") for module in modules)
+    return is_linear_model and hasattr(estimator, "fit_intercept")

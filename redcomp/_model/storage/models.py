@@ -61,10 +61,8 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         "classes": _listed(fitted.get("classes_")),
     }
     if stack.preparation and not front:
-        schema = stack.preparation.schema
-        asked = {
-            role: name for role, name in schema.roles.items() if role in stack.plan.kind.predict_metadata
-        }
+        schema, kind = stack.preparation.schema, stack.plan.kind
+        asked = {role: name for role, name in schema.roles.items() if role in kind.predict_metadata}
         described |= {"columns": schema.features, "targets": schema.targets, "metadata_columns": asked}
     write_archive(path, described, steps=pack(flatten_plan(stack.plan), "the plan"), state=packed)
 
@@ -88,9 +86,8 @@ def load(path: str | os.PathLike[str], trusted: Iterable[Any] = ()) -> Any:
                 model.learners = {**(model.learners or {}), step.name: rebuild_learner(step, values)}
         encoding = upgraded(plan.kind, state["encoding"], state["encoding_version"], plan.top.kind_plugin)
         preparation = state["preparation"] and Preparation.from_state(state["preparation"])
-        model._adopt(
-            FittedStack(plan, rebuild(state["tree"], plan), encoding, preparation), **state["inputs"]
-        )
+        stack = FittedStack(plan, rebuild(state["tree"], plan), encoding, preparation)
+        model._adopt(stack, **state["inputs"])
         front = state["front"]
         return Pipeline([*front["steps"], (front["name"], model)]) if front else model
 

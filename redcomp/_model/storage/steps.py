@@ -56,13 +56,11 @@ def rebuild_plan(records: list[dict[str, Any]]) -> Plan:
                 for name, at in record["branches"].items()
             }
             entry = find_plugin(record["plugin"])
-            step = StageStep(
-                **shared, stage=_built(entry.stage_for(type(kind)) or entry.item, record["stage"] | branches)
-            )
+            stage = _built(entry.stage_for(type(kind)) or entry.item, record["stage"] | branches)
+            step = StageStep(**shared, stage=stage)
         else:
-            step = LearnerStep(
-                **shared, learner=Learner(), estimator=None, **{n: record[n] for n in _OF_LEARNERS}
-            )
+            noted = {name: record[name] for name in _OF_LEARNERS}
+            step = LearnerStep(**shared, **noted, learner=Learner(), estimator=None)
         step.attach(record["parent"], is_branch=record["is_branch"])
     return Plan(graph.nodes[records[0]["id"]]["step"])
 
@@ -86,11 +84,8 @@ def _values(instance: Any) -> dict[str, Any]:
 
 
 def _branch_numbers(stage: Any) -> dict[str, Any]:
-    found = {
-        f.name: getattr(stage, f.name)
-        for f in dataclasses.fields(stage)
-        if f.init and f.name not in value_fields(stage)
-    }
+    fields, values = dataclasses.fields(stage), value_fields(stage)
+    found = {f.name: getattr(stage, f.name) for f in fields if f.init and f.name not in values}
     return {
         name: at.index if isinstance(at, Branch) else [each.index for each in at]
         for name, at in found.items()

@@ -34,9 +34,8 @@ def flatten(root: Fitted, plan: Plan) -> dict[str, Any]:
     for model in _parents_first(root):
         if isinstance(model, Node):
             shape = shapes.setdefault((tuple(model.classes), model.class_costs), len(shapes))
-            rows.append(
-                (step_numbers[model.step], len(model.children), shape, len(states) if model.state else -1)
-            )
+            state_number = len(states) if model.state else -1
+            rows.append((step_numbers[model.step], len(model.children), shape, state_number))
             states += [model.state] if model.state else []
         else:
             if model.block not in block_numbers:
@@ -69,9 +68,8 @@ def rebuild(stored: dict[str, Any], plan: Plan) -> Fitted:
         step, version = steps[step_number], stored["state_versions"][step_number]
         if n_children >= 0:
             assert isinstance(step, StageStep)
-            state = upgraded(
-                step.stage, stored["states"][second] if second >= 0 else {}, version, step.plugin
-            )
+            saved = stored["states"][second] if second >= 0 else {}
+            state = upgraded(step.stage, saved, version, step.plugin)
             own_labels, (classes, costs) = next(labels, ()), shapes[first]
             return Node(step, state, [next_model() for _ in range(n_children)], classes, costs, own_labels)
         if first not in blocks:
