@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
@@ -17,6 +17,7 @@ from redcomp.plugin.kit.labels import (
     find_classes,
 )
 
+from .._shared import Folds, Metadata
 from . import _gaps
 
 
@@ -66,7 +67,7 @@ class CostSensitive(Classification):
     def upgrade(self, state: State, version: int) -> State:
         return state | {"penalty": None}
 
-    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
+    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Metadata) -> Problem:
         table = _gaps.filled(self._cost_table(y, encoding), encoding["penalty"])
         return problem.derive(y=table, classes=class_names(encoding["classes"]))
 
@@ -79,12 +80,7 @@ class CostSensitive(Classification):
         return pictures.grid(title, problem.classes, problem.y.argmin(axis=1), chosen, excess, "cheapest")
 
     def metrics(
-        self,
-        y: Any,
-        predicted: Prediction,
-        encoding: State,
-        weight: Array | None,
-        metadata: Mapping[str, Any],
+        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
     ) -> dict[str, float]:
         given = self._cost_table(y, encoding)
         table = _gaps.filled(given, encoding["penalty"])
@@ -104,9 +100,7 @@ class CostSensitive(Classification):
             return {}
         return {"penalty": self.penalty or _gaps.default_penalty(table, None)}
 
-    def folds(
-        self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
-    ) -> Iterable[tuple[Array, Array]]:
+    def folds(self, y: Any, metadata: Metadata, n_folds: int, seed: int) -> Folds:
         if self.costs is not None:
             return super().folds(y, metadata, n_folds, seed)
         return stratified_folds(np.nanargmin(_gaps.read(y), axis=1), n_folds, seed)

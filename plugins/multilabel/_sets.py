@@ -9,7 +9,7 @@ import numpy as np
 from redcomp.plugin import Array, Number, Prediction, Predictions, Want, formula
 from redcomp.plugin.kit.scores import CERTAIN
 
-_FAINTEST = 1e-12  # a score of 0 means no
+from .._shared import FAINTEST
 
 
 def label_columns(y: Any) -> Iterator[Array]:
@@ -52,7 +52,7 @@ def label_margins(set_scores: Array, sets: Any) -> Array:
         return result
 
     margins = np.column_stack([best(holds) - best(~holds) for holds in label_columns(sets)])
-    return np.where(sets[set_scores.argmax(axis=1)].toarray(), margins.clip(_FAINTEST), margins)
+    return np.where(sets[set_scores.argmax(axis=1)].toarray(), margins.clip(FAINTEST), margins)
 
 
 def decode_sets(predictions: Predictions, sets: Any, want: Want) -> Prediction:
@@ -76,7 +76,6 @@ def rarest_labels(y: Any) -> Array:
 
 def f1(hits: Any, sizes: Any, when_empty: float) -> Array:
     """`sizes` adds up the true and the chosen labels."""
-    result: Array = np.divide(
-        2 * hits, sizes, out=np.full(np.shape(hits), float(when_empty)), where=sizes > 0
-    )
+    fallback = np.full(np.shape(hits), float(when_empty))
+    result: Array = np.divide(2 * hits, sizes, out=fallback, where=sizes > 0)
     return result

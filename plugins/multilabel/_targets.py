@@ -122,9 +122,8 @@ def to_matrix(y: Any, form: State) -> Any:
         position |= {label: by_text.setdefault(_text(label), len(by_text)) for label in new}
         columns = [position[label] for row in y for label in row]
         starts = np.cumsum([0, *map(len, y)])
-        matrix = sparse.csr_array(
-            (np.ones(len(columns), bool), columns, starts), shape=(len(y), len(by_text))
-        )
+        marks = np.ones(len(columns), bool)
+        matrix = sparse.csr_array((marks, columns, starts), shape=(len(y), len(by_text)))
         matrix.sum_duplicates()
         return matrix
     matrix, given = _as_matrix(y), column_names(y)

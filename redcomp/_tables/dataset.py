@@ -11,6 +11,7 @@ import numpy as np
 
 from .._language.errors import either
 from ..plugin import Array, Kind
+from ..plugin._codec import GivenMetadata
 from .columns import Columns, read_columns
 from .inference import infer_schema
 from .numbers import NumberReader
@@ -143,8 +144,8 @@ def _read_role(table: Table, kind: Kind, role: str, name: str, numbers: NumberRe
 
 def _answers_without_metadata(kind: Kind) -> bool:
     try:
-        type(kind)().view(np.zeros((1, 1)), {})
-    except (KeyError, ValueError):
+        type(kind)().view(np.zeros((1, 1)), GivenMetadata(kind, {}))
+    except ValueError:
         return False
     return True
 

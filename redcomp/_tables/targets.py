@@ -15,6 +15,7 @@ from pyarrow import compute, types
 from .._language.errors import either
 from .._plan.registry import installed
 from ..plugin import Array, Features, Kind, Problem
+from ..plugin._codec import GivenMetadata
 from .cells import Coded, from_typed, is_list, is_numeric, strings, text_of
 from .numbers import NumberReader, written
 from .schema import Schema
@@ -185,7 +186,8 @@ def respell_as_in_training(table: Table, name: str, known: Sequence[str]) -> Non
 
 def _accepts(kind: Kind, y: Any) -> bool:
     try:
-        kind.encode(Problem(Features(np.zeros((len(y), 1)))), y, kind.learn_encoding(y, None), {})
+        blank = Problem(Features(np.zeros((len(y), 1))))
+        kind.encode(blank, y, kind.learn_encoding(y, None), GivenMetadata(kind, {}))
     except ValueError:
         return False
     return True

@@ -24,7 +24,7 @@ def table(style=None, declared=(), **columns):
 
 
 def read(kind="multiclass", roles=None, **columns):
-    columns.setdefault("y", ["a"] * len(columns["x"]))
+    columns.setdefault("y", ["ab"[row % 2] for row in range(len(columns["x"]))])
     return read_dataset(
         table(**columns),
         Roles(**{"target": [name for name in columns if name in ("y", "y1", "y2")]} | (roles or {})),
