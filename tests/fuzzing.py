@@ -70,7 +70,7 @@ def check_file(rng):
     for _ in range(rng.randint(1, 3)):
         text = mutated(rng, text)
     try:
-        return len(read(text, "source").text) > 0
+        return len(read(text, "source")) > 0
     except ValueError as error:
         if "source" not in str(error):
             raise AssertionError(f"no place is named for {text!r}") from error

@@ -30,7 +30,7 @@ RECORD = Path(__file__).with_name("public_surface.txt")
 def parameters(name, function):
     yield name
     for position, parameter in enumerate(inspect.signature(function).parameters.values()):
-        place = "keyword" if parameter.kind is parameter.KEYWORD_ONLY else position
+        place = "keyword" if parameter.kind >= parameter.KEYWORD_ONLY else position
         yield f"{name}: {parameter.name} at {place}" + (
             "" if parameter.default is parameter.empty else f" = {parameter.default!r}"
         )

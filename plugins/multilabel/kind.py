@@ -1,6 +1,4 @@
-import re
-import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any, Literal
@@ -31,17 +29,16 @@ from redcomp.plugin.kit.classification import (
 from redcomp.plugin.kit.labels import class_names
 from redcomp.plugin.kit.scores import complete_yes_no, constant_yes_no, majority
 
-from . import _targets
+from .._shared import Folds, Metadata
+from . import _cells, _targets
 from ._sets import f1, rarest_labels
-
-_WORDS = {"1": 1, "1.0": 1, "true": 1, "yes": 1, "0": 0, "0.0": 0, "false": 0, "no": 0}
 
 
 @dataclass(frozen=True)
 class Multilabel(Kind):
     """Any number of labels for each row.
 
-    `y` is a dense or sparse 0/1 matrix or a list of sets, and predictions come back in the same form.
+    `y` is a dense or sparse 0/1 matrix or a column of sets or lists, which are predicted as sets.
     With sets, `classes` declares labels that the training rows may lack. `loss` says which loss guarantees
     and audits are about: the share of wrong labels, or of rows with any. Inside the stack `y` is a
     boolean CSR array, and answers are dense with a column for each label.
@@ -64,7 +61,7 @@ class Multilabel(Kind):
     def learn_encoding(self, y: Any, weight: Array | None) -> State:
         return _targets.describe(y, self.classes)
 
-    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
+    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Metadata) -> Problem:
         labels = [str(name) for name in encoding.get("names") or encoding["classes"].tolist()]
         return problem.derive(y=_targets.to_matrix(y, encoding)[:, : len(labels)], classes=labels)
 
@@ -85,12 +82,7 @@ class Multilabel(Kind):
         tags.target_tags.multi_output = tags.target_tags.two_d_labels = True
 
     def metrics(
-        self,
-        y: Any,
-        predicted: Prediction,
-        encoding: State,
-        weight: Array | None,
-        metadata: Mapping[str, Any],
+        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
     ) -> dict[str, float]:
         from sklearn.metrics import accuracy_score, f1_score, hamming_loss
 
@@ -113,27 +105,41 @@ class Multilabel(Kind):
         return results
 
     def declare(self, y: Any) -> dict[str, Any]:
-        if self.classes is not None or not _targets.is_sets(y):
+        if self.classes is not None:
             return {}
-        return {"classes": _targets.labels_in(y).tolist()}
+        form = _targets.describe(y, None)
+        return {"classes": form["classes"].tolist()} if form["form"] == "sets" else {}
 
-    def folds(
-        self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
-    ) -> Iterable[tuple[Array, Array]]:
+    def folds(self, y: Any, metadata: Metadata, n_folds: int, seed: int) -> Folds:
         matrix = _targets.to_matrix(y, _targets.describe(y, self.classes))
         return stratified_folds(rarest_labels(matrix), n_folds, seed)
 
     def read_targets(self, columns: Any) -> Any:
-        values = columns.apply(lambda column: column.astype(str).str.strip().str.lower().map(_WORDS))
-        if columns.shape[1] == 1 and (values.isna() & (columns != "")).any(axis=None):
-            cells = columns.iloc[:, 0].tolist()
-            mark = next((mark for mark in ";|" if any(mark in cell for cell in cells)), ",")
-            return _split_labels(cells, mark)
-        if len(stray := np.argwhere(values.isna().to_numpy())):
-            row, column = stray[0]
-            where = f"column {columns.columns[column]!r}, row {columns.index[row]}"
-            raise ValueError(f"a label must be 0 or 1, but {where} has {columns.iat[row, column]!r}")
-        return values.astype(np.int8)
+        return self.read_cells(columns, {})
+
+    def read_cells(self, columns: Any, style: dict[str, str]) -> Any:
+        import pandas as pd
+
+        def place(row: int, column: int = 0) -> str:
+            return f"column {columns.columns[column]!r}, row {columns.index[row]}"
+
+        cells = columns.to_numpy(dtype=object)
+        y = (
+            _cells.read_flags(cells, place)
+            if cells.shape[1] > 1
+            else _cells.read_column(cells[:, 0], style, place)
+        )
+        has_names = not isinstance(y, list) and y.shape == cells.shape
+        return pd.DataFrame(y, columns.index, columns.columns) if has_names else y
+
+    def write_cells(self, answers: Any, encoding: State) -> Any:
+        style = encoding.get("target_style", {})
+        if encoding["form"] == "sets":
+            return _cells.write_sets(answers, encoding["classes"].tolist(), bool(style))
+        if int(style.get("flags", 0)) > 1:
+            rows, which = np.unique(answers, axis=0, return_inverse=True)
+            return np.array(list(map(str, rows.tolist())), dtype=object)[which.ravel()]
+        return answers
 
     def adopt(self, problem: Problem) -> None:
         if not (isinstance(problem.y, sparse.csr_array) and problem.y.dtype == bool):
@@ -205,16 +211,6 @@ class Multilabel(Kind):
             return marginals - 0.5 if want == "scores" else marginals
         labels: Array = np.reshape(estimator.predict(X), (-1, n_classes)) == 1
         return labels if want == "labels" else labels - 0.5
-
-
-def _split_labels(cells: list[str], mark: str) -> list[set[str]]:
-    sets = [{label.strip() for label in cell.split(mark)} - {""} for cell in cells]
-    labels = set().union(*sets)
-    for label in sorted(labels):
-        if len(parts := re.split(r"\s*[,|]\s*", label)) > 1 and labels.issuperset(parts):
-            warnings.warn(f"{label!r} is read as one label, since {mark!r} separates them here", stacklevel=2)
-            break
-    return sets
 
 
 def _marginals(estimator: Any, X: Any, n_labels: int) -> Array:

@@ -1,7 +1,7 @@
 """The part of a kind that stands between the user and the top of the stack."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NoReturn
 
 import numpy as np
 
@@ -18,7 +18,10 @@ class Codec:
     name: ClassVar[str]
 
     metadata: ClassVar[tuple[str, ...]] = ()
-    """The per-row arrays that `fit` and `score` take by keyword, besides `sample_weight`."""
+    """The per-row arrays that `fit` and `score` take by keyword, besides `sample_weight`.
+
+    Indexing one that the user left out tells them to pass it; use `get` for one that is optional.
+    """
 
     predict_metadata: ClassVar[tuple[str, ...]] = ()
     """Those of them that `predict` takes too."""
@@ -90,9 +93,16 @@ class Codec:
         """`read_targets`, for targets that can be written in several ways.
 
         Note in `style` what the training file settles, and later files come with it. Its "label_separator"
-        may also come from the user or the file's format.
+        may also come from the user or the file's format. A model fitted on a file has the style in its
+        encoding, as "target_style".
         """
         return self.read_targets(columns)
+
+    def write_cells(self, answers: Any, encoding: State) -> Any:
+        """What `predict` gave, with any row that goes into one cell as text that `read_cells` takes."""
+        if isinstance(answers, list) and isinstance(answers[0], set | frozenset):
+            return np.array([";".join(sorted(map(str, labels))) for labels in answers], dtype=object)
+        return answers
 
     def training_rows(self, y: Any) -> Array | None:
         """A mask of the rows of a file that may be trained on, if its targets rule some out."""
@@ -109,3 +119,16 @@ class Codec:
     def sample(self, rng: np.random.Generator, n_rows: int, k: int) -> tuple[Any, dict[str, Any]]:
         """Random targets and metadata as a user would give them, with `k` classes if the kind has classes."""
         return rng.random(n_rows), {}
+
+
+class GivenMetadata(dict[str, Any]):
+    """The metadata as a kind's methods receive it. None counts as left out."""
+
+    def __init__(self, kind: Codec, given: Mapping[str, Any]) -> None:
+        super().__init__({name: values for name, values in given.items() if values is not None})
+        self._kind = kind
+
+    def __missing__(self, name: str) -> NoReturn:
+        if name not in self._kind.metadata:  # the kind's fault, which no argument could mend
+            raise KeyError(name)
+        raise ValueError(f"{self._kind.name} needs {name}; pass {name}= or --column {name}=COL")

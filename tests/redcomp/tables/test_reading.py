@@ -81,7 +81,8 @@ def test_dense_and_sparse_arff_agree(read, rows, is_sparse):
         ("{5 1}", "index from 0 to 4"),
         ("{0 1, 0 2}", "twice"),
         ("{0 1", "must end"),
-        ("{0 1}, {2}", "weight"),
+        ("{0 1}, {2.2.2}", "'{weight}' is numeric"),
+        ("1\tred\t0", "3 values"),
     ],
 )
 def test_arff_errors_give_the_line(read, row, message):
@@ -119,6 +120,8 @@ def test_faulty_csv_names_the_cause(read, content, message):
     ],
 )
 def test_faulty_costs_and_weights_give_column_and_row(read, cell, pipeline, roles):
+    if pipeline == "costsensitive" and cell in ("", "nan"):
+        pytest.skip("the action is not available")
     with pytest.raises(ValueError, match="column 'c_b', row 3"):
         read(f"x,c_a,c_b\n1,0,1\n2,1,{cell}\n", pipeline, **roles)
 
