@@ -1,8 +1,11 @@
 """What training decided about each column, by which later files are read."""
 
+import json
 from collections import Counter
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, Self
+
+_KEYED_BY_CLASS = ("spellings", "column_spellings")  # JSON's keys are only text
 
 
 @dataclass(frozen=True)
@@ -49,3 +52,11 @@ class Schema:
     def sources(self) -> list[str]:
         """The column that each of the numbers comes from."""
         return [*self.numbers, *self.dates, *self.times, *Counter(self.vectors).elements()]
+
+    def to_state(self) -> dict[str, Any]:
+        fields = dict(vars(self))
+        return {name: fields.pop(name) for name in _KEYED_BY_CLASS} | {"json": json.dumps(fields)}
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        return cls(**json.loads(state["json"]), **{name: state[name] for name in _KEYED_BY_CLASS})

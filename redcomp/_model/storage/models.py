@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 from sklearn.pipeline import Pipeline
 from sklearn.utils.validation import check_is_fitted
 
@@ -33,11 +34,12 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
     stack, fitted, (pipeline, learners, params) = reduction.stack_, vars(reduction), reduction._settings_
     tree, by_class = flatten(stack.root, stack.plan), describe_learners(stack.plan, learners)
     learners = learners and {name: None if name in by_class else each for name, each in learners.items()}
+    inputs = _with_names_as(str, {name: fitted[name] for name in _INPUT_ATTRIBUTES if name in fitted})
     state = {
         "parameters": reduction.get_params(deep=False)
         | {"pipeline": pipeline, "learners": learners, "params": params},
         "learners_by_class": by_class,
-        "inputs": {name: fitted[name] for name in _INPUT_ATTRIBUTES if name in fitted},
+        "inputs": inputs,
         "encoding": stack.encoding,
         "encoding_version": stack.plan.kind.state_version,
         "tree": tree,
@@ -87,7 +89,7 @@ def load(path: str | os.PathLike[str], trusted: Iterable[Any] = ()) -> Any:
         encoding = upgraded(plan.kind, state["encoding"], state["encoding_version"], plan.top.kind_plugin)
         preparation = state["preparation"] and Preparation.from_state(state["preparation"])
         stack = FittedStack(plan, rebuild(state["tree"], plan), encoding, preparation)
-        model._adopt(stack, **state["inputs"])
+        model._adopt(stack, **_with_names_as(object, state["inputs"]))
         front = state["front"]
         return Pipeline([*front["steps"], (front["name"], model)]) if front else model
 
@@ -110,6 +112,11 @@ def _naming(path: str | os.PathLike[str]) -> Iterator[None]:
         raise ValueError(f"{path} cannot be opened: {error}") from error
     except (AttributeError, LookupError, StopIteration, TypeError) as error:
         raise ValueError(f"{path} is damaged, or a plugin cannot read its part of it ({error!r})") from error
+
+
+def _with_names_as(dtype: type, inputs: dict[str, Any]) -> dict[str, Any]:
+    """scikit-learn wants objects, which skops would write one by one."""
+    return {key: value.astype(dtype) if np.ndim(value) else value for key, value in inputs.items()}
 
 
 def _listed(values: Any) -> Any:

@@ -12,6 +12,7 @@ from ...plugin import Array
 _TAIL = 0.05
 _FAR = 20  # times the span of the values between the tails
 _JUMP = 3
+_BLOCK_CELLS = 2**18
 _LARGEST = 1e38  # trees work in single precision
 
 
@@ -29,35 +30,19 @@ class Scaling(NamedTuple):
     @classmethod
     def fit(cls, numbers: Any) -> Scaling:
         """Sparse numbers are divided by their largest size and not centred, so 0 and 1 stay as they are."""
-        n_rows, width = numbers.shape
-        fill, centre, factor = np.zeros((3, width))
-        low, high, is_gappy = np.full(width, -np.inf), np.full(width, np.inf), np.zeros(width, bool)
-        by_column = numbers.tocsc() if sparse.issparse(numbers) else None
-        columns = numbers.T if by_column is None else np.split(by_column.data, by_column.indptr[1:])[:-1]
-        for j, stored in enumerate(columns):
-            values = np.sort(stored)
-            values = values[: np.searchsorted(values, np.nan)]
-            is_gappy[j], n_zeros = len(values) < len(stored), n_rows - len(stored)
-            if not len(values):
-                continue
-            if n_zeros <= len(values):  # or else the median is 0
-                whole = np.insert(values, np.searchsorted(values, 0), np.zeros(n_zeros))
-                fill[j] = whole[(len(whole) - 1) // 2] / 2 + whole[len(whole) // 2] / 2
-            distinct = values[np.append(True, values[1:] != values[:-1])]
-            low[j], high[j] = -_last_ordinary(-distinct[::-1]), _last_ordinary(distinct)
-            size = max(abs(max(low[j], values[0])), abs(min(high[j], values[-1]))) or 1
-            if by_column is not None:
-                factor[j] = 1 / size
-            elif len(distinct) > 1:  # a column that never varies teaches nothing, so it moves no answer
-                # In units of its size, so that the squares cannot overflow.
-                filled = np.append(values.clip(low[j], high[j]), np.full(n_rows - len(values), fill[j]))
-                filled /= size
-                centre[j], factor[j] = filled.mean() * size, 1 / size / filled.std()
-        return cls(fill.clip(low, high), centre, factor, low, high, np.flatnonzero(is_gappy))
+        step = max(1, _BLOCK_CELLS // max(numbers.shape[0], 1))
+        starts = range(0, max(numbers.shape[1], 1), step)
+        blocks = [numbers.tocsc()] if sparse.issparse(numbers) else [numbers[:, j : j + step] for j in starts]
+        *fields, n_gaps = np.hstack(list(map(_measure, blocks)))
+        return cls._make([*fields, np.flatnonzero(n_gaps)])
 
     @property
     def is_clipped(self) -> Array:
         return np.asarray(np.isfinite(self.low) | np.isfinite(self.high))
+
+    def wild_marks(self, numbers: Array) -> Array:
+        """For each column that is clipped, 1 above its range and -1 below."""
+        return (1.0 * (numbers > self.high) - (numbers < self.low))[:, self.is_clipped]
 
     def apply(self, numbers: Any, takes: frozenset[str]) -> Any:
         if sparse.issparse(numbers) and self.centre.any():
@@ -74,15 +59,57 @@ class Scaling(NamedTuple):
         return values
 
 
-def _last_ordinary(distinct: Array) -> float:
-    """The largest value before a jump to far beyond the rest; infinity if there is no such jump.
+def _measure(block: Any) -> Array:
+    """A row for each field of `Scaling`. The columns' sorted values lie end to end, so none needs a loop."""
+    (n_rows, width), is_centred = block.shape, not sparse.issparse(block)
+    owners = np.arange(width).repeat(n_rows if is_centred else np.diff(block.indptr))
+    values = np.sort(block.T).ravel() if is_centred else block.data[np.lexsort([block.data, owners])]
+    n_zeros, is_known = n_rows - np.bincount(owners, minlength=width), ~np.isnan(values)
+    values, owners = values[is_known], owners[is_known]
+    counts, n_negative = (
+        np.bincount(owners, minlength=width),
+        np.bincount(owners[values < 0], minlength=width),
+    )
+    starts, padded, n_gaps = counts.cumsum() - counts, np.append(values, 0), n_rows - n_zeros - counts
+
+    def ranked(rank: Array) -> Array:
+        """Counting the zeros that are not stored."""
+        is_zero = (n_negative <= rank) & (rank < n_negative + n_zeros) | (counts == 0)
+        return padded[np.where(is_zero, -1, starts + rank - n_zeros * (rank >= n_negative))]
+
+    n_known = counts + n_zeros
+    is_new = np.ones(len(values), bool)
+    is_new[1:] = (values[1:] != values[:-1]) | (owners[1:] != owners[:-1])
+    distinct, their_owners = values[is_new], owners[is_new]
+    high = _last_ordinary(distinct, their_owners, width)
+    low = -_last_ordinary(-distinct[::-1], width - 1 - their_owners[::-1], width)[::-1]
+    fill = (ranked((n_known - 1) // 2) / 2 + ranked(n_known // 2) / 2).clip(low, high)
+    size = np.maximum(-ranked(0 * counts).clip(low, high), ranked(n_known - 1).clip(low, high))
+    size[size == 0] = 1
+    if not is_centred:
+        return np.array([fill, 0 * fill, (counts > 0) / size, low, high, n_gaps])
+    units = values.clip(low[owners], high[owners]) / size[owners]  # so that the squares cannot overflow
+    mean = (np.bincount(owners, units, width) + n_gaps * (fill / size)) / n_rows
+    squares = np.bincount(owners, (units - mean[owners]) ** 2, width) + n_gaps * (fill / size - mean) ** 2
+    varies = np.bincount(their_owners, minlength=width) > 1  # otherwise it must move no answer
+    factor = varies / size / np.sqrt(np.where(varies, squares, 1) / n_rows)
+    return np.array([fill, varies * mean * size, factor, low, high, n_gaps])
+
+
+def _last_ordinary(distinct: Array, owners: Array, width: int) -> Array:
+    """Each column's largest value before a jump to far beyond the rest; infinity if there is no such jump.
 
     A long tail has none. Repeats count once, so that a code for missing is found however common it is.
     """
-    tail = max(1, int(_TAIL * len(distinct)))
-    if len(distinct) < 3:
-        return np.inf
-    bottom = distinct[tail if len(distinct) > 3 else 0]
-    reach = distinct[-tail - 1 :] / 2 - bottom / 2  # halves cannot overflow
-    is_wild = (reach[1:] / _FAR > reach[0]) & (reach[1:] / _JUMP > reach[:-1])
-    return float(distinct[-tail - 1 + is_wild.argmax()]) if is_wild.any() else np.inf
+    counts = np.bincount(owners, minlength=width)
+    ends, tails = counts.cumsum(), np.maximum(1, (_TAIL * counts).astype(np.intp))
+    tops, bottoms = np.where(counts < 3, ends, ends - tails - 1), ends - counts + tails * (counts > 3)
+    beyond = np.flatnonzero(np.arange(len(owners)) > tops[owners])
+    own = owners[beyond]
+    # Halves cannot overflow.
+    reach, before, span = (
+        distinct[at] / 2 - distinct[bottoms[own]] / 2 for at in (beyond, beyond - 1, tops[own])
+    )
+    wild, last = beyond[(reach / _FAR > span) & (reach / _JUMP > before)], np.full(width, np.inf)
+    np.minimum.at(last, owners[wild], distinct[wild - 1])
+    return last

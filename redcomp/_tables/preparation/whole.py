@@ -69,16 +69,20 @@ class Preparation:
         return 1 if self.is_sparse else len(self.scaling.fill) + sum(len(c.marked) for c in self.categories)
 
     def to_state(self) -> State:
-        # Model files hold an array of objects cell by cell, which is slow for thousands of levels.
+        # Model files hold lists, and arrays of objects, item by item, which is slow for thousands of names.
         categories = [vars(each) | {"levels": each.levels.astype(str)} for each in self.categories]
-        parts = {"schema": vars(self.schema), "scaling": self.scaling._asdict(), "categories": categories}
+        parts = {
+            "schema": self.schema.to_state(),
+            "scaling": self.scaling._asdict(),
+            "categories": categories,
+        }
         return vars(self) | parts | {"texts": list(map(vars, self.texts))}
 
     @classmethod
     def from_state(cls, state: State) -> Preparation:
         categories = [each | {"levels": each["levels"].astype(object)} for each in state["categories"]]
         parts: State = {
-            "schema": Schema(**state["schema"]),
+            "schema": Schema.from_state(state["schema"]),
             "scaling": Scaling(**state["scaling"]),
             "categories": [Categories(**each) for each in categories],
             "texts": [Text(**each) for each in state["texts"]],
@@ -128,6 +132,8 @@ class Preparation:
         parts: list[Part] = [lambda rows: self.scaling.apply(numbers[rows], takes)]
         if len(gappy) and "gaps" not in takes:  # that a value is missing often says something
             parts.append(lambda rows: np.isnan(dense(numbers[rows][:, gappy])).astype(float))
+        if self.scaling.is_clipped.any() and "any_scale" not in takes and not self.schema.is_sparse:
+            parts.append(lambda rows: self.scaling.wild_marks(numbers[rows]))  # and so does a code for it
         for parts_of, positions in ((date_parts, self.with_calendar), (time_parts, self.with_clock)):
             for days in (dense(numbers[:, [j]]).ravel() for j in positions):
                 parts.append(lookup(*parts_of(days, as_waves=not takes >= {"gaps", "any_scale"})))

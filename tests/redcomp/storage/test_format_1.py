@@ -1,4 +1,4 @@
-"""Files that format 1 wrote. They must open in every later release: add to them, and never rewrite them."""
+"""Files of every format. They must open in every later release: add to them, and never rewrite them."""
 
 import json
 from pathlib import Path
@@ -12,12 +12,12 @@ from redcomp import load
 
 FOLDER = Path(__file__).parent / "format_1"
 RECORD = json.loads((FOLDER / "answers.json").read_text(encoding="utf-8"))
-FILES = sorted(FOLDER.glob("scikit-learn-*/*.redcomp"))
-each_file = pytest.mark.parametrize("path", FILES, ids=lambda path: f"{path.parent.name}/{path.stem}")
+FILES = sorted(FOLDER.parent.glob("format_*/scikit-learn-*/*.redcomp"))
+each_file = pytest.mark.parametrize("path", FILES, ids=lambda path: "/".join(path.parts[-3:]))
 
 
 def skip_if_pinned_to_another_version(path):
-    assert manifest(path)["format"] == 1
+    assert f"format_{manifest(path)['format']}" in path.parts
     if "xgboost" in manifest(path)["pipeline"]:  # format 1 does not pin it for a multiclass leaf
         pytest.importorskip("xgboost")
     if unmet := unmet_pins(path):

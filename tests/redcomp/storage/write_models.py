@@ -1,4 +1,4 @@
-"""Adds models and their answers to a folder: `python tests/redcomp/storage/write_models.py format_1`.
+"""Adds models and their answers to a folder: `python tests/redcomp/storage/write_models.py format_2`.
 
 Run it under the release that writes that format, once with each scikit-learn, the oldest first.
 """
@@ -29,6 +29,7 @@ def cases():
     scaled = make_pipeline(StandardScaler(), LogisticRegression())
     forest = "forest(n_estimators=1, max_depth=3)"
     costs = "asymmetric(fn=5, fp=1) -> calibrate"
+    views = "multiclass -> vote(hgb(max_iter=2, min_samples_leaf=5), ovr -> logistic)"
     overridden = Reduction("asymmetric(fn=2) -> costing(draws=9) -> svm(C=1)", random_state=0)
     found = {
         "penalty": Case("ovo -> logistic(penalty=l2)"),
@@ -56,6 +57,7 @@ def cases():
         "multilabel_sets": Case("relevance -> logistic", "tag sets"),
         "command_columns": Command("ovr -> logistic(C=10)", "--target label --id id --text note", MIXED),
         "command_tree": Command("ovr -> tree(max_depth=2)", "--target label", ("x0", "size", "town", "day")),
+        "command_views": Command(views, "--target label --id id --text note", MIXED),
         "command_zero_one": Command("binary(logistic)", "--target flag"),
         "command_grades": Command("ordinal -> logistic", "--target level"),
         "command_regression": Command("regression(ridge)", "--target amount"),
@@ -66,7 +68,7 @@ def cases():
     if hasattr(LogisticRegression(), "alpha"):
         found["alpha"] = Case("ovr -> logistic(alpha=0.01)")
     if find_spec("lightgbm"):
-        found["lightgbm_misspelt"] = Case("binary(lightgbm(n_estimator=5, n_estimators=3))", "verdict")
+        found["lightgbm"] = Command("binary(lightgbm(n_estimators=3))", "--target verdict", MIXED[:-1])
     if find_spec("xgboost"):
         found["xgboost_sparse"] = Case("binary(xgboost(n_estimators=4, max_depth=2))", "verdict", "sparse")
         found["xgboost_multiclass"] = Case("multiclass(xgboost(n_estimators=2, max_depth=2))")

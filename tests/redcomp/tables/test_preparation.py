@@ -18,6 +18,7 @@ from redcomp import Reduction
 from redcomp._tables.columns import Columns, read_columns
 from redcomp._tables.dataset import Roles, choose_features
 from redcomp._tables.frames import table_from_frame
+from redcomp._tables.preparation.scaling import Scaling
 from redcomp._tables.preparation.whole import Preparation
 from redcomp._tables.schema import Schema
 from redcomp._tables.table import Request
@@ -98,6 +99,23 @@ def test_wild_values_do_not_flatten_the_rest(wild):
     with pytest.warns(UserWarning, match="'x' has values far beyond the rest"):
         model = Reduction("binary(logistic)", prepare=True).fit(pd.DataFrame({"x": x}), y)
     assert model.score(pd.DataFrame({"x": x[40:]}), y[40:]) > 0.85
+
+
+def test_a_clipped_code_can_still_be_told_from_its_neighbour():
+    frame = pd.DataFrame({"year": [0, 2019, 2020, 2021] * 20})
+    with pytest.warns(UserWarning, match="far beyond"):
+        model = Reduction("binary(logistic)", prepare=True).fit(frame, frame["year"] == 0)
+    assert model.score(frame, frame["year"] == 0) == 1
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_sparse_columns_get_their_medians_and_sizes(seed):
+    rng = np.random.default_rng(seed)
+    X = rng.integers(-2, 6, (30, 40)) * (rng.random((30, 40)) < rng.random(40)) * 1.0
+    X[rng.random(X.shape) < 0.1] = np.nan
+    scaling = Scaling.fit(sparse.csr_array(X))
+    np.testing.assert_array_equal(scaling.fill, np.nanmedian(X, axis=0))
+    np.testing.assert_allclose(np.nanmax(abs(X) * scaling.factor, axis=0), np.nan_to_num(X).any(axis=0))
 
 
 @pytest.mark.parametrize("learner", ["logistic", "svm", "tree", "hgb"])
