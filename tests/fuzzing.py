@@ -15,6 +15,7 @@ from redcomp._plan.parameters import value_fields
 from redcomp._plan.registry import installed
 from redcomp._tables.arff import read_arff
 from redcomp._tables.conll import read_conll, read_conllu
+from redcomp._tables.fasttext import read_fasttext
 from redcomp._tables.libsvm import read_libsvm
 
 WORDS = "0 1 2 -1 0.5 1e400 -inf nan 007 1_0 true NONE random hamming svm tree() [] () {} * {1,2} {a:1} é"
@@ -30,7 +31,8 @@ ARFF = """@relation 'a: -C 1'
 {0 0, 1 3} % note
 """
 FILES = {
-    lambda text, name: read_arff(text, SimpleNamespace(name=name, path=None, facts=[]), True): ARFF,
+    lambda text, source: read_arff(text, source, True): ARFF,
+    read_fasttext: "__label__a __label__b one text\n__label__b another\n",
     read_conll: "The DT B\n# SYM I\n\nDogs NNS B\n",
     read_conllu: "# note\n1-2\tdon't" + "\t_" * 8 + "\n1\tdo" + "\tX" * 8 + "\n\n",
     read_libsvm: "1,2 qid:3 1:0.5 7:1 # note\n-1 qid:3 2:1e3\n",
@@ -70,7 +72,7 @@ def check_file(rng):
     for _ in range(rng.randint(1, 3)):
         text = mutated(rng, text)
     try:
-        return len(read(text, "source")) > 0
+        return len(read(text, SimpleNamespace(name="source", path=None, facts=[]))) > 0
     except ValueError as error:
         if "source" not in str(error):
             raise AssertionError(f"no place is named for {text!r}") from error

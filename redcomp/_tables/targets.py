@@ -100,7 +100,7 @@ def with_known_labels(table: Table, names: Sequence[str]) -> Table:
 
 def note_single_value(table: Table, names: Sequence[str]) -> None:
     columns = (table.column(name)[:stop] for stop in (100, None) for name in names)  # most vary at once
-    if len(table) > 1 and all(len(text_of(column).unique()) == 1 for column in columns):
+    if len(table) > 1 and all(not is_list(c.type) and len(text_of(c).unique()) == 1 for c in columns):
         others = ", and the other targets do not vary either" if names[1:] else ""
         warnings.warn(
             f"{table.source}, column {names[0]!r} has {table.text(names[0])[0].as_py()!r} in every row"
