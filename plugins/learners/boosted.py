@@ -14,6 +14,10 @@ import numpy as np
 from redcomp.plugin import Kind, Learner
 
 _stdout_lock = threading.Lock()
+_BY_COLUMN = re.compile(
+    r"constraint|_cst|^(mc|f[cp])$|^cat\w*_(feature|column)|feature_(contri|penalty|weights|types)"
+    r"|penalty_feature|by_feature|^forced"
+)
 
 
 class LightGbm(Learner):
@@ -40,10 +44,15 @@ class LightGbm(Learner):
         return {}
 
     def takes(self, estimator: Any) -> tuple[str, ...]:
-        return ("gaps", "any_scale", "categories")
+        return ("gaps", "any_scale") if _names_columns(estimator) else ("gaps", "any_scale", "categories")
 
     def min_rows(self, estimator: Any) -> int:
         return 2
+
+
+def _names_columns(estimator: Any) -> bool:
+    """Such parameters count the numbers first, then each category's 0/1 column."""
+    return any(_BY_COLUMN.search(name) for name, value in estimator.get_params().items() if value is not None)
 
 
 @functools.cache
@@ -73,8 +82,13 @@ class XgBoost(Learner):
     def build(self, kind: Kind) -> Any:
         return super().build(kind).set_params(enable_categorical=True)
 
+    def translate(self, estimator: Any, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        if arguments.get("tree_method") == "exact" or arguments.get("multi_strategy") == "multi_output_tree":
+            estimator.set_params(enable_categorical=False)  # these methods refuse categories
+        return {}
+
     def takes(self, estimator: Any) -> tuple[str, ...]:
         if estimator.booster == "gblinear":
             return ()
-        is_native = estimator.enable_categorical and estimator.tree_method != "exact"
+        is_native = estimator.enable_categorical and not _names_columns(estimator)
         return ("gaps", "any_scale", "categories") if is_native else ("gaps", "any_scale")

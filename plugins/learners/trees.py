@@ -66,5 +66,8 @@ class Hgb(Learner):
 
     def takes(self, estimator: Any) -> tuple[str, ...]:
         has_room = estimator.max_bins >= 255  # each level needs a bin
-        is_native = has_room and str(estimator.categorical_features) == "from_dtype"
+        # A list of columns counts the numbers first, then each category's 0/1 column.
+        by_column = estimator.monotonic_cst, estimator.interaction_cst
+        names_columns = not all(isinstance(value, str | None) for value in by_column)
+        is_native = has_room and not names_columns and str(estimator.categorical_features) == "from_dtype"
         return ("gaps", "any_scale", "categories") if is_native else ("gaps", "any_scale")

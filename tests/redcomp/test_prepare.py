@@ -132,3 +132,27 @@ def test_a_command_line_model_is_an_ordinary_estimator(tmp_path):
     assert cross_val_score(model, X, y, cv=2).min() > 0.8
     importance = permutation_importance(model, X, y, n_repeats=2, random_state=0).importances_mean
     assert set(X.columns[np.argsort(importance)[-2:]]) == {"plan", "age"}
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [
+        "hgb(max_iter=20, monotonic_cst=[-1, 0, 0, 0, 0])",
+        "lightgbm(n_estimators=20, monotone_constraints=[-1, 0, 0, 0, 0])",
+        "xgboost(n_estimators=20, monotone_constraints='(-1, 0, 0, 0, 0)')",
+    ],
+)
+def test_arguments_that_count_columns_count_the_numbers_first(learner):
+    pytest.importorskip(learner.split("(")[0].replace("hgb", "sklearn"))
+    X = customers()[0][["plan", "age"]]
+    model = Reduction(f"regression({learner})", prepare=True).fit(X, Y)
+    young, old, pro = model.predict(pd.DataFrame({"plan": ["basic", "basic", "pro"], "age": [20, 60, 60]}))
+    assert old <= young < pro
+
+
+@pytest.mark.parametrize("argument", ["tree_method=exact", "multi_strategy=multi_output_tree"])
+def test_xgboosts_methods_that_refuse_categories_get_none(argument):
+    pytest.importorskip("xgboost")
+    X = customers()[0]
+    model = Reduction(f"multiclass(xgboost(n_estimators=5, {argument}))", prepare=True)
+    assert model.fit(X, Y).score(X, Y) > 0.85
