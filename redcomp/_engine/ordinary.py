@@ -65,6 +65,8 @@ class EstimatorFitter:
             try:
                 return self._fit_clone(X, y, job, None)
             except ValueError:
+                if (filled := _without_empty_columns(self._estimator, X)) is not None:
+                    return self._fit_clone(filled, y, job, None)
                 # Some classifiers take only the labels 0 to k-1, with none missing.
                 is_numbered = job.n_classes > 2 and isinstance(y, np.ndarray) and y.dtype.kind == "i"
                 if not is_numbered or y.ndim != 1 or len(classes := np.unique(y)) > y.max():
@@ -85,3 +87,18 @@ class EstimatorFitter:
         with recording() as caught:
             member.call(lambda rows: estimator.fit(rows, y, **weights), X)
         return member, caught
+
+
+def _without_empty_columns(estimator: Any, X: Any) -> Any:
+    """Histogram boosting fails on a column of gaps. Zeros replace any with too few values to be split on."""
+    is_table = isinstance(X, np.ndarray) or hasattr(X, "iloc")
+    if not (is_table and type(estimator).__name__.startswith("HistGradientBoosting")):
+        return None
+    columns = X.T if isinstance(X, np.ndarray) else [column for _, column in X.items()]
+    fewest = min(estimator.min_samples_leaf, len(X))
+    is_empty = [each.dtype.kind == "f" and (~np.isnan(each)).sum() < fewest for each in columns]
+    if not any(is_empty):
+        return None
+    X = X.copy()
+    getattr(X, "iloc", X)[:, np.flatnonzero(is_empty)] = 0.0
+    return X

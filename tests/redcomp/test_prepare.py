@@ -156,3 +156,9 @@ def test_xgboosts_methods_that_refuse_categories_get_none(argument):
     X = customers()[0]
     model = Reduction(f"multiclass(xgboost(n_estimators=5, {argument}))", prepare=True)
     assert model.fit(X, Y).score(X, Y) > 0.85
+
+
+@pytest.mark.parametrize("columns", [["age"], ["age", "plan"]])
+def test_hgb_fits_a_sub_problem_in_which_a_column_has_only_gaps(columns):
+    X = customers()[0][columns].assign(rare=np.where(Y == 0, 1.0, np.nan), told=Y // 2)
+    assert Reduction("ovo -> hgb(max_iter=20)", prepare=True).fit(X, Y).score(X, Y) == 1
