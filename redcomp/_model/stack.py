@@ -52,7 +52,11 @@ class FittedStack:
             blank = rows._replace(X=np.zeros((len(rows.X), 1)))
             targets = functools.partial(_encoded, _without_columns(kind), blank, copy.deepcopy(encoding))
             for_dense = any("dense" in step.takes for step in plan.learners)
-            preparation, views = Preparation.fit(rows.X, rows.weight, targets, for_dense=for_dense)
+            # Mean targets may be negative.
+            marks_all = any(step.input_tags["positive_only"] for step in plan.learners)
+            preparation, views = Preparation.fit(
+                rows.X, rows.weight, targets, for_dense=for_dense, marks_all=marks_all
+            )
             rows = rows._replace(X=views)
         problem = _encoded(_without_columns(kind) if preparation else kind, rows, encoding)
         if isinstance(top, LearnerStep):

@@ -60,7 +60,8 @@ class LearnerStep(_Step):
     @functools.cached_property
     def takes(self) -> frozenset[str]:
         """Which view of a prepared table its leaves are fitted on."""
-        return frozenset([*self.learner.takes(self.estimator), *["dense"] * (not self.input_tags["sparse"])])
+        by_tags = ["dense"] * (not self.input_tags["sparse"]) + ["any_scale"] * self.input_tags["pairwise"]
+        return frozenset([*self.learner.takes(self.estimator), *by_tags])
 
     def text(self, kind_arguments: dict[str, Any] | None = None) -> str:
         return write_call(self.kind_name, kind_arguments or {}, self.call)

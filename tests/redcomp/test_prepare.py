@@ -162,3 +162,19 @@ def test_xgboosts_methods_that_refuse_categories_get_none(argument):
 def test_hgb_fits_a_sub_problem_in_which_a_column_has_only_gaps(columns):
     X = customers()[0][columns].assign(rare=np.where(Y == 0, 1.0, np.nan), told=Y // 2)
     assert Reduction("ovo -> hgb(max_iter=20)", prepare=True).fit(X, Y).score(X, Y) == 1
+
+
+def test_a_learner_that_refuses_negative_values_takes_many_categories():
+    codes = np.arange(1200) % 300
+    X = pd.DataFrame({"shop": pd.Categorical(codes)})
+    assert Reduction("multiclass(MultinomialNB)", prepare=True).fit(X, codes % 3).score(X, codes % 3) == 1
+
+
+def test_a_precomputed_kernel_is_not_scaled():
+    points = np.random.default_rng(0).normal(size=(40, 3))
+    kernel, y = points @ points.T, points[:, 0] > 0
+    plain = Reduction("binary(svm(kernel=precomputed))").fit(kernel, y)
+    prepared = clone(plain).set_params(prepare=True).fit(pd.DataFrame(kernel), y)
+    np.testing.assert_allclose(
+        prepared.decision_function(pd.DataFrame(kernel)), plain.decision_function(kernel)
+    )

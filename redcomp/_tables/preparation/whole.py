@@ -44,13 +44,19 @@ class Preparation:
 
     @classmethod
     def fit(
-        cls, columns: Columns, weight: Array | None, problem: Callable[[], Problem], *, for_dense: bool
+        cls,
+        columns: Columns,
+        weight: Array | None,
+        problem: Callable[[], Problem],
+        *,
+        for_dense: bool,
+        marks_all: bool = False,
     ) -> tuple[Preparation, Views]:
         """The preparation, and the training rows under it. `problem` gives their encoded targets."""
-        key = for_dense and bool(columns.texts)
+        key = for_dense and bool(columns.texts), marks_all or columns.schema.is_sparse
         if key not in columns.prepared:
             weight = np.ones(len(columns)) if weight is None else weight
-            self, held_out = cls._from_features(columns if weight.all() else columns[weight > 0], key), {}
+            self, held_out = cls._from_features(columns if weight.all() else columns[weight > 0], *key), {}
             targets = functools.cache(lambda: target_columns(problem()))
             for each, cells in self._with_cells(columns):
                 if each.needs_means:
@@ -86,10 +92,10 @@ class Preparation:
         return cls(**state | parts)
 
     @classmethod
-    def _from_features(cls, columns: Columns, for_dense: bool) -> Preparation:
+    def _from_features(cls, columns: Columns, for_dense: bool, marks_all: bool) -> Preparation:
         schema, scaling = columns.schema, Scaling.fit(columns.numbers)
         named = zip(schema.categories, columns.categories, strict=True)
-        categories = [Categories.fit(*each, marks_all=schema.is_sparse) for each in named]
+        categories = [Categories.fit(*each, marks_all=marks_all) for each in named]
         texts = [
             Text.fit(*each, for_dense=for_dense) for each in zip(schema.texts, columns.texts, strict=True)
         ]
