@@ -1,8 +1,11 @@
 """`prepare=True`: a user's frame as typed columns."""
 
+import warnings
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
+
+from pandas.api.types import is_list_like
 
 from .._tables.columns import Columns, read_columns
 from .._tables.dataset import Roles, choose_features, read_metadata
@@ -26,11 +29,14 @@ def training_columns(
         )
     given = {} if prepare is True else prepare
     named = {
-        _OPTIONS[key]: [names] if isinstance(names, str) else list(map(str, names))
+        _OPTIONS[key]: list(map(str, names if is_list_like(names) else [names]))
         for key, names in given.items()
+        if names is not None
     }
     table = table_from_frame(X, Request(dropped=named.get("drop", ())), {})
     for key in {"drop", "ids"} & named.keys():  # it is no fault if these are gone already
+        if absent := [name for name in named[key] if not matching(table.names, [name])]:
+            warnings.warn(f"the frame has no column {absent[0]!r} to leave out", stacklevel=2)
         named[key] = sorted(matching(table.names, named[key]))
     roles = {role: getattr(kind, parameter) for role, parameter in kind.column_parameters.items()}
     roles = {

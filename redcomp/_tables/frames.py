@@ -18,9 +18,7 @@ from .table import Request, Table
 def table_from_arrow(source: str, parts: Iterable[Any], names: list[str] | None, lines: Array) -> Table:
     """`parts` are Arrow tables of some columns each. `names` are all the columns', if some are in none."""
     columns, declared, own = {}, {}, []
-    for part in parts:
-        while any(map(types.is_struct, part.schema.types)):
-            part = part.flatten()
+    for part in map(_flat, parts):
         for name, column in zip(map(as_text, part.column_names), part.columns, strict=True):
             own.append(name)
             columns[name] = from_typed(column)
@@ -34,15 +32,12 @@ def table_from_frame(frame: Any, request: Request, levels: Mapping[str, Iterable
         raise TypeError(
             f"columns are found by name: pass a pandas DataFrame or a Polars one, not {type(frame).__name__}"
         )
-    names = None
     if isinstance(frame, pd.DataFrame):
-        names = [as_text(str(name)) for name in frame]
-        wanted = set(request.wanted(names))
-        pairs = zip(names, frame.items(), strict=True)
-        parts = [pa.table({name: _from_pandas(column)}) for name, (_, column) in pairs if name in wanted]
+        table = _table_from_pandas(frame, request)
     else:
-        parts = [nw.from_native(frame, eager_only=True).to_arrow()]
-    table = table_from_arrow("the frame", parts, names, np.arange(len(frame)))
+        whole = nw.from_native(frame, eager_only=True).to_arrow()
+        parts = [whole.rename_columns(_names(whole.column_names))]
+        table = table_from_arrow("the frame", parts, None, np.arange(len(frame)))
     for name in (name for name in levels if table.has(name)):
         column = table.column(table.find(name))
         if is_numeric(column.type) or types.is_boolean(column.type):
@@ -50,7 +45,35 @@ def table_from_frame(frame: Any, request: Request, levels: Mapping[str, Iterable
     return table
 
 
+def _names(labels: Iterable[Any]) -> list[str]:
+    return [as_text(str(label)) or "unnamed" for label in labels]
+
+
+def _flat(part: Any) -> Any:
+    return _flat(part.flatten()) if any(map(types.is_struct, part.schema.types)) else part
+
+
+def _table_from_pandas(frame: Any, request: Request) -> Table:
+    own = _names(frame.columns)
+    # The fields of a column of dicts are named after it.
+    wanted = {*request.wanted(own), *(name.partition(".")[0] for name in request.expected)}
+    names: list[str] = []
+    parts, mixed = [], []
+    for name, (_, column) in zip(own, frame.items(), strict=True):
+        if name in wanted:
+            parts.append(_flat(pa.table({name: _from_pandas(column)})))
+            if column.dtype == object and pd.api.types.infer_dtype(column) != "string":
+                mixed.append(name)
+        names += map(as_text, parts[-1].column_names) if name in wanted else [name]
+    table = table_from_arrow("the frame", parts, names, np.arange(len(frame)))
+    for name in mixed:  # as a spreadsheet's cells, they declare nothing
+        table.declared.pop(name, None)
+    return table
+
+
 def _from_pandas(column: Any) -> Any:
+    if isinstance(column.dtype, pd.PeriodDtype):
+        column = column.dt.start_time
     if isinstance(column.dtype, pd.CategoricalDtype):
         values = text_of(from_typed(_from_pandas(pd.Series(column.cat.categories.to_numpy()))))
         codes = column.cat.codes.to_numpy()

@@ -1,6 +1,7 @@
 """`prepare=True`: frames get the command line's preparation."""
 
 import pickle
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -178,3 +179,31 @@ def test_a_precomputed_kernel_is_not_scaled():
     np.testing.assert_allclose(
         prepared.decision_function(pd.DataFrame(kernel)), plain.decision_function(kernel)
     )
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [
+        ("month", lambda n: pd.Period("2020-01") + int(n)),
+        ("mixed", lambda n: [int(n), str(n), Decimal(int(n))][n % 3]),
+        ("record", lambda n: {"size": int(n), "sort": "a"}),
+        ("", float),
+    ],
+)
+def test_a_pandas_column_keeps_the_order_of_its_values(name, cell):
+    sizes = np.arange(80) // 2
+    X, later = (pd.DataFrame({name: list(map(cell, each))}) for each in (sizes, [-30, 70]))
+    model = Reduction("binary(logistic)", prepare=True).fit(X, sizes > 20)
+    assert model.predict(later).tolist() == [False, True]
+
+
+def test_a_numbered_column_goes_by_its_number():
+    code = np.arange(200) % 10
+    X = pd.DataFrame(code)
+    model = Reduction("binary(logistic)", prepare={"categorical": 0, "drop": None})
+    assert model.fit(X, code % 2).score(X, code % 2) == 1
+
+
+def test_a_misspelt_column_to_drop_gets_a_note():
+    with pytest.warns(UserWarning, match="no column 'incme' to leave out"):
+        Reduction("ovr -> logistic", prepare={"drop": "incme"}).fit(customers()[0], Y)
