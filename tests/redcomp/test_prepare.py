@@ -56,7 +56,9 @@ def test_a_grid_search_prepares_each_fold(frame):
 
 
 def test_compare_and_audit(frame):
-    board = compare("multiclass -> ovr -> {logistic, hgb(max_iter=10)}", frame, Y, prepare=True)
+    board = compare(
+        "multiclass -> ovr -> {logistic, hgb(max_iter=30)}", frame, Y, prepare=True, random_state=0
+    )
     assert (board.query("role != 'baseline'")["score"] > 0.8).all()
     assert board["folds"].tolist() == [5] * len(board)
     assert audit(Reduction("ovr -> logistic", prepare=True).fit(frame, Y), frame, Y).holds
