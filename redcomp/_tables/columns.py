@@ -57,7 +57,8 @@ def read_columns(table: Table, schema: Schema, number_reader: NumberReader | Non
         number_reader = NumberReader(table, [table.find(n) for n in schema.numbers if table.has(n)], schema)
     date_reader = DateReader(table, schema)
     names = [table.find(n) if table.has(n) or not table.omits_zero_columns else None for n in schema.numbers]
-    readers: list[Any] = [(number_reader.read, n) for n in names if n and n not in table.sparse_columns]
+    unread = {None, *table.sparse_columns}
+    readers: list[Any] = [(number_reader.read, name) for name in names if name not in unread]
     readers += [(date_reader.read, table.find(name)) for name in schema.dates]
     readers += [(lambda name: read_times(table, name), table.find(name)) for name in schema.times]
     numbers: Any = np.empty((len(table), len(readers)), order="F")

@@ -3,7 +3,7 @@
 import fnmatch
 import re
 from collections import Counter
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -166,13 +166,14 @@ class Table:
         return names
 
 
-def matching(names: Iterable[str], selections: Iterable[str]) -> set[str]:
-    """The names that any of these may mean."""
-    patterns = {_folded(part) for each in selections for part in [each, *each.split(",")]}
+def matching(names: Sequence[str], selections: Sequence[str]) -> set[str]:
+    """The names that any of these may mean. A column's exact name means no other."""
+    exact = set(selections).intersection(names)
+    patterns = {_folded(part) for each in set(selections) - exact for part in [each, *each.split(",")]}
     folded = {name: _folded(name) for name in names if name}
     globs = [pattern for pattern in patterns - set(folded.values()) if re.search(r"[*?\[]", pattern)]
     patterns.update(*(fnmatch.filter(folded.values(), glob) for glob in globs))
-    return {name for name, own in folded.items() if own in patterns}
+    return exact | {name for name, own in folded.items() if own in patterns}
 
 
 def _folded(name: str) -> str:

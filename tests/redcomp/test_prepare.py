@@ -1,6 +1,7 @@
 """`prepare=True`: frames get the command line's preparation."""
 
 import pickle
+from decimal import Decimal
 
 import numpy as np
 import pandas as pd
@@ -133,3 +134,90 @@ def test_a_command_line_model_is_an_ordinary_estimator(tmp_path):
     assert cross_val_score(model, X, y, cv=2).min() > 0.8
     importance = permutation_importance(model, X, y, n_repeats=2, random_state=0).importances_mean
     assert set(X.columns[np.argsort(importance)[-2:]]) == {"plan", "age"}
+
+
+@pytest.mark.parametrize(
+    "learner",
+    [
+        "hgb(max_iter=20, monotonic_cst=[-1, 0, 0, 0, 0])",
+        "lightgbm(n_estimators=20, monotone_constraints=[-1, 0, 0, 0, 0])",
+        "xgboost(n_estimators=20, monotone_constraints='(-1, 0, 0, 0, 0)')",
+    ],
+)
+def test_arguments_that_count_columns_count_the_numbers_first(learner):
+    pytest.importorskip(learner.split("(")[0].replace("hgb", "sklearn"))
+    X = customers()[0][["plan", "age"]]
+    model = Reduction(f"regression({learner})", prepare=True).fit(X, Y)
+    young, old, pro = model.predict(pd.DataFrame({"plan": ["basic", "basic", "pro"], "age": [20, 60, 60]}))
+    assert old <= young < pro
+
+
+@pytest.mark.parametrize("argument", ["tree_method=exact", "multi_strategy=multi_output_tree"])
+def test_xgboosts_methods_that_refuse_categories_get_none(argument):
+    pytest.importorskip("xgboost")
+    X = customers()[0]
+    model = Reduction(f"multiclass(xgboost(n_estimators=5, {argument}))", prepare=True)
+    assert model.fit(X, Y).score(X, Y) > 0.85
+
+
+@pytest.mark.parametrize("columns", [["age"], ["age", "plan"]])
+def test_hgb_fits_a_sub_problem_in_which_a_column_has_only_gaps(columns):
+    X = customers()[0][columns].assign(rare=np.where(Y == 0, 1.0, np.nan), told=Y // 2)
+    assert Reduction("ovo -> hgb(max_iter=20)", prepare=True).fit(X, Y).score(X, Y) == 1
+
+
+def test_a_learner_that_refuses_negative_values_takes_many_categories():
+    codes = np.arange(1200) % 300
+    X = pd.DataFrame({"shop": pd.Categorical(codes)})
+    assert Reduction("multiclass(MultinomialNB)", prepare=True).fit(X, codes % 3).score(X, codes % 3) == 1
+
+
+def test_a_precomputed_kernel_is_not_scaled():
+    points = np.random.default_rng(0).normal(size=(40, 3))
+    kernel, y = points @ points.T, points[:, 0] > 0
+    plain = Reduction("binary(svm(kernel=precomputed))").fit(kernel, y)
+    prepared = clone(plain).set_params(prepare=True).fit(pd.DataFrame(kernel), y)
+    np.testing.assert_allclose(
+        prepared.decision_function(pd.DataFrame(kernel)), plain.decision_function(kernel)
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "cell"),
+    [
+        ("month", lambda n: pd.Period("2020-01") + int(n)),
+        ("mixed", lambda n: [int(n), str(n), Decimal(int(n))][n % 3]),
+        ("record", lambda n: {"size": int(n), "sort": "a"}),
+        ("", float),
+    ],
+)
+def test_a_pandas_column_keeps_the_order_of_its_values(name, cell):
+    sizes = np.arange(80) // 2
+    X, later = (pd.DataFrame({name: list(map(cell, each))}) for each in (sizes, [-30, 70]))
+    model = Reduction("binary(logistic)", prepare=True).fit(X, sizes > 20)
+    assert model.predict(later).tolist() == [False, True]
+
+
+def test_a_numbered_column_goes_by_its_number():
+    code = np.arange(200) % 10
+    X = pd.DataFrame(code)
+    model = Reduction("binary(logistic)", prepare={"categorical": 0, "drop": None})
+    assert model.fit(X, code % 2).score(X, code % 2) == 1
+
+
+def test_a_misspelt_column_to_drop_gets_a_note():
+    with pytest.warns(UserWarning, match="no column 'incme' to leave out"):
+        Reduction("ovr -> logistic", prepare={"drop": "incme"}).fit(customers()[0], Y)
+
+
+@pytest.mark.parametrize("name", ["a", "a,A"])
+def test_an_exact_name_drops_no_other_column(name):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 3)), columns=["a", "a,A", "A"])
+    assert Reduction("binary", prepare={"drop": name}).fit(X, X["A"] > 0).score(X, X["A"] > 0) > 0.95
+
+
+def test_a_parquet_column_with_an_empty_name_is_read(tmp_path):
+    X = pd.DataFrame(np.random.default_rng(0).normal(size=(200, 2)), columns=["", "x"])
+    X.assign(y=(X[""] > 0).astype(int)).to_parquet(data := tmp_path / "a.parquet")
+    assert run("fit", "binary(tree)", data, "--target", "y", "-o", tmp_path / "m").status == 0
+    assert run("predict", tmp_path / "m", data).out.split()[1:] == [str(int(x > 0)) for x in X[""]]
