@@ -168,6 +168,10 @@ def _find_delimiter(source: Source, lines: list[str], request: Request) -> str:
         and not matching([lines[0].strip()], request.expected)
     ):
         return " "
+    everywhere = [mark for mark in _DELIMITERS if all(mark in line for line in bare)]
+    naming = [mark for mark in everywhere if matching(lines[0].split(mark), request.expected)]
+    if len(naming) == 1 and not any("'" in line for line in bare):  # the header settles it
+        return naming[0]
     import clevercsv  # it is slow to import
 
     try:

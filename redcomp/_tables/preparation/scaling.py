@@ -51,7 +51,9 @@ class Scaling(NamedTuple):
         values = numbers.data if sparse.issparse(numbers) else numbers
         values = values if "gaps" in takes else np.where(np.isnan(values), self.fill[at], values)
         if "any_scale" not in takes:
-            values = (values.clip(self.low[at], self.high[at]) - self.centre[at]) * self.factor[at]
+            values = values.clip(self.low[at], self.high[at]) if self.is_clipped.any() else values
+            values = values - self.centre[at]
+            values *= self.factor[at]
         elif (values > _LARGEST).any() or (values < -_LARGEST).any():
             values = values.clip(-_LARGEST, _LARGEST)
         if sparse.issparse(numbers):

@@ -122,6 +122,11 @@ def test_typed_lists_agree_with_text(name, expected, text):
     assert "c, d" in text or accuracy("b.csv", name) == 1
 
 
+def test_semicolons_in_every_cell_are_not_the_delimiter():
+    pd.DataFrame({"x": [0, 1] * 9, "y": ["0;1;0", "1;0;1"] * 9}).to_csv("a.csv", index=False)
+    assert accuracy("a.csv", "a.csv") == 1
+
+
 def test_what_training_settled_holds():
     train = write("a.csv", y=["red, dark", "red, dark;blue", "blue", ""])
     assert accuracy(train, write("b.csv", y=["red, dark", "blue", "blue", ""])) == 0.75
