@@ -170,7 +170,7 @@ def _find_delimiter(source: Source, lines: list[str], request: Request) -> str:
         return " "
     everywhere = [mark for mark in _DELIMITERS if all(mark in line for line in bare)]
     naming = [mark for mark in everywhere if matching(lines[0].split(mark), request.expected)]
-    if len(naming) == 1 and not any("'" in line for line in bare):  # the header settles it
+    if len(naming) == 1 and not re.search("['\0]", "".join(lines)):  # the detector has a say on those
         return naming[0]
     import clevercsv  # it is slow to import
 
