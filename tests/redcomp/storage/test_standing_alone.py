@@ -104,7 +104,7 @@ def test_an_own_learner_that_fused_pins_nothing_and_still_refits(path):
 
 
 @pytest.mark.parametrize(
-    "learner", [LogisticRegression(), LogisticRegression(C=3), DecisionTreeClassifier(max_depth=2)]
+    "learner", [LogisticRegression(), LogisticRegression(tol=0.01), DecisionTreeClassifier(max_depth=2)]
 )
 def test_an_own_learner_loads_without_the_parser(learner, path):
     save(Reduction("ovo -> mine", learners={"mine": learner}).fit(X, y), path)
