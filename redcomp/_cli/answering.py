@@ -59,7 +59,7 @@ def _from_workers(
     answerer: Answerer, pieces: list[Extent], scheduler: Scheduler, style: Style, request: Request, data: Path
 ) -> Iterator[Answered | Rows]:
     [shared] = scheduler.keep([constant(answerer)])
-    tell, size, heading = watcher.get(), _PIECES_PER_WORKER * scheduler.n_workers, None
+    tell, size, names = watcher.get(), _PIECES_PER_WORKER * scheduler.n_workers, None
     for start in range(0, len(pieces), size):
         wave = pieces[start : start + size]
         answer = (
@@ -72,7 +72,7 @@ def _from_workers(
             watcher.reset(watching)
         for piece, items in zip(wave, results, strict=True):
             for item in items:
-                if isinstance(item, Answered) and (heading := heading or item.heading) != item.heading:
+                if isinstance(item, Answered) and (names := names or item.part.names) != item.part.names:
                     raise ValueError(
                         f"{piece.files[0].path} has other columns to copy than the files before it"
                     )

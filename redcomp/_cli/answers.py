@@ -9,19 +9,23 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from sklearn.pipeline import Pipeline
 from sklearn.utils import get_tags
 
 from .._engine.predicting import predict_in_chunks
+from .._model.swapping import last_step
 from .._plan.plan import Plan
+from .._tables.cells import text_of
 from .._tables.columns import Columns, read_columns
 from .._tables.dataset import read_metadata
+from .._tables.outputs import Output, Part
 from .._tables.preparation.hashed import HashedPreparation
 from .._tables.preparation.whole import Preparation
 from .._tables.raw import RawReader
 from .._tables.schema import Schema
 from .._tables.table import Request, Table
-from .._tables.writing import answer_columns, to_csv
+from .._tables.writing import answer_columns, beside, class_columns, copied
 from ..plugin import Array
 from ..plugin._rows import concatenate, take_rows
 from .roles import metadata_columns
@@ -34,7 +38,7 @@ _MOST_DENSE_CELLS = 10_000_000
 class Rows(NamedTuple):
     X: Any
     metadata: dict[str, Array]
-    kept: dict[str, Array]
+    kept: dict[str, Any]
     lines: Array
 
     def take(self, start: int, stop: int) -> Rows:
@@ -44,22 +48,20 @@ class Rows(NamedTuple):
         return Rows(take_rows(self.X, np.arange(start, stop)), metadata, kept, self.lines[start:stop])
 
     def followed_by(self, other: Rows) -> Rows:
-        def joined(first: dict[str, Array], second: dict[str, Array]) -> dict[str, Array]:
-            return {name: np.append(values, second[name]) for name, values in first.items()}
-
         return Rows(
             concatenate([self.X, other.X]),
-            joined(self.metadata, other.metadata),
-            joined(self.kept, other.kept),
+            {name: np.append(values, other.metadata[name]) for name, values in self.metadata.items()},
+            {name: _joined(cells, other.kept[name]) for name, cells in self.kept.items()},
             np.append(self.lines, other.lines),
         )
 
 
-class Answered(NamedTuple):
-    """Some rows of the output, as CSV."""
+def _joined(*columns: Any) -> Any:
+    return pa.concat_arrays(columns if columns[0].type == columns[1].type else list(map(text_of, columns)))
 
-    heading: str
-    text: str
+
+class Answered(NamedTuple):
+    part: Part
     groups: Array
     """The distinct ones, if the rows have any."""
 
@@ -70,11 +72,11 @@ class Answerer:
     def __init__(
         self,
         model: Any,
-        keep: Sequence[str],
-        given: Sequence[str],
+        keep: Sequence[str] = (),
+        given: Sequence[str] = (),
         *,
-        proba: bool,
-        verbatim: bool,
+        output: Output | None = None,
+        proba: bool = False,
         scores: bool = False,
         choose: Any = None,
         also: Sequence[str] = (),
@@ -84,8 +86,8 @@ class Answerer:
         `choose` is the RandomState from which to draw actions, in place of predictions.
         """
         self._choose, self._scores = choose, scores
-        self._model, self._keep, self._proba, self._verbatim = model, keep, proba, verbatim
-        self._stack = (model[-1] if isinstance(model, Pipeline) else model).stack_
+        self._model, self._keep, self._proba, self._output = model, keep, proba, output or Output()
+        self._stack = last_step(model).stack_
         kind = self._stack.plan.kind
         self._also = [_further_answer(self._stack.plan, text) for text in also]
         if proba and "probabilities" in kind.methods.values() and not hasattr(model, "classes_"):
@@ -114,12 +116,8 @@ class Answerer:
         )
 
     def rows_of(self, table: Table) -> Rows:
-        copied = [
-            *(table.find(name) for name in self.schema.ids if table.has(name)),
-            *table.ids,
-            *table.select(self._keep),
-        ]
-        kept = {name: table.coded(name).map() for name in copied}
+        ids = [table.find(name) for name in self.schema.ids if table.has(name)]
+        kept = copied(table, [*ids, *table.ids, *table.select(self._keep)])
         return Rows(
             self.features_of(table),
             read_metadata(table, self._stack.plan.kind, self._roles),
@@ -149,23 +147,11 @@ class Answerer:
             X = model[:-1].transform(rows.X) if is_inside and len(model) > 1 else rows.X
             table = getattr(model[-1] if is_inside else model, f"predict_{word}")(X, values, **rows.metadata)
             answers += zip((f"{word}_{value}" for value in values), table.T, strict=True)
-        while any(name in rows.kept for name, _ in answers):
-            answers = [
-                (f"predicted_{name}" if name in rows.kept else name, values) for name, values in answers
-            ]
         groups = pd.unique(rows.metadata.get(self.group_role, np.zeros(0, object)))
-        return Answered(*to_csv([*rows.kept.items(), *answers], self._verbatim), groups)
+        return Answered(self._output.part(beside(rows.kept, answers)), groups)
 
     def _by_class(self, word: str, values: Any) -> list[tuple[str, Any]]:
-        model, schema, values = self._model, self.schema, np.asarray(values)
-        if values.ndim == 1:  # of two classes, it is the second's
-            return [(word, values)]
-        has_label_columns = get_tags(model).target_tags.multi_output and len(schema.targets) > 1
-        names = schema.targets if has_label_columns else self._stack.encoding["classes"].tolist()
-        return [
-            (f"{word}_{schema.spellings.get(n, n)}", column)
-            for n, column in zip(names, values.T, strict=True)
-        ]
+        return class_columns(word, values, answer_names(self._model, self.schema), self.schema)
 
     def _score_columns(self, rows: Rows) -> list[tuple[str, Any]]:
         model, stack, spellings = self._model, self._stack, self.schema.spellings
@@ -176,6 +162,13 @@ class Answerer:
             if found := plan.kind.score_columns(ask, plan.top.offers, stack.encoding, rows.metadata):
                 return [(f"{word}_{spellings.get(n, n)}", column) for (word, n), column in found.items()]
         return self._by_class("score", model.decision_function(rows.X, **rows.metadata))
+
+
+def answer_names(model: Any, schema: Schema) -> Sequence[Any]:
+    """What the columns of a model's scores and probabilities stand for."""
+    if get_tags(model).target_tags.multi_output and len(schema.targets) > 1:
+        return schema.targets
+    return list(np.asarray(last_step(model).stack_.encoding.get("classes", ())).tolist())
 
 
 def _further_answer(plan: Plan, text: str) -> tuple[str, list[str]]:

@@ -74,7 +74,7 @@ def _checked(graph: Any, saved: Any, data: Path, style: Any) -> dict[str, Any]:
     from .._tables.reading import read_chunks
     from .answers import Answerer
 
-    answerer = Answerer(saved, (), (), proba=False, verbatim=True)
+    answerer = Answerer(saved)
     request, width = answerer.request, sum(math.prod(each.shape[1:]) for each in graph.intake.inputs.values())
     request = request._replace(rows=min(request.rows or 1, max(1, _MOST_CELLS // width)))
     tables = read_chunks(data, replace(style, keeps_na=answerer.schema.is_format_1), request)

@@ -67,6 +67,10 @@ Scheduler = Annotated[
     Option(metavar="ADDRESS", help="Work on the Dask cluster at this address, as tcp://HOST:8786."),
 ]
 Memory = Annotated[str | None, Option(metavar="SIZE", help="Stay under this much memory, such as 2GB.")]
+Keep = Annotated[list[str] | None, Option(metavar="COLS", help="Columns to copy beside the answers.")]
+Verbatim = Annotated[
+    bool, Option("--verbatim", help="In CSV, put no ' before text that a spreadsheet would run as a formula.")
+]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 DEFAULT_FOLDS = 5

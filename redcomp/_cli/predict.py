@@ -1,10 +1,6 @@
 """`redcomp predict`."""
 
-import io
-import os
 import sys
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -13,14 +9,12 @@ from typer import Option
 from . import options
 from .output import check_destination
 
-_NOT_CSV = {".xlsx", ".xls", ".ods", ".parquet", ".json", ".jsonl", ".tsv", ".gz", ".zip", ".redcomp"}
-
 
 def predict(
     model: options.Model,
     data: options.NewData,
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="FILE", help="Write here, not to standard output.")
+        Path | None, Option("--output", "-o", metavar="FILE", help="Write .csv, .csv.gz, .parquet or .xlsx.")
     ] = None,
     proba: Annotated[bool, Option("--proba", help="Add each class's probability.")] = False,
     scores: Annotated[
@@ -39,11 +33,9 @@ def predict(
     seed: Annotated[
         int | None, Option(metavar="N", min=0, max=2**32 - 1, help="Seeds --choose; fresh draws if left out.")
     ] = None,
-    keep: Annotated[list[str] | None, Option(metavar="COLS", help="Columns to copy to the output.")] = None,
+    keep: options.Keep = None,
     column: options.Column = None,
-    verbatim: Annotated[
-        bool, Option("--verbatim", help="Put no ' before text that a spreadsheet would run as a formula.")
-    ] = False,
+    verbatim: options.Verbatim = False,
     trust: options.Trust = None,
     format: options.Format = None,
     encoding: options.Encoding = None,
@@ -56,12 +48,10 @@ def predict(
     scheduler: options.Scheduler = None,
     memory: options.Memory = None,
 ) -> None:
-    """Write a saved model's prediction for each row of DATA, as CSV."""
+    """Write a saved model's prediction for each row of DATA: as CSV, unless -o names another format."""
     output = None if output == Path("-") else output
     if output is not None:
         check_destination("-o", output, model, data)
-        if output.suffix.lower() in _NOT_CSV:
-            raise ValueError(f"predict writes CSV, but {output} is named as another format; end it in .csv")
 
     if seed is not None and not choose:
         raise ValueError("--seed is for the draws of --choose; predictions need none")
@@ -71,12 +61,14 @@ def predict(
     from numpy.random import RandomState
 
     from .._model.storage.models import load
+    from .._tables.outputs import Output
     from .._tables.style import Style
     from .answering import answers_for
     from .answers import Answerer
     from .opening import progress
     from .room import room_for_rows
 
+    destination = Output(output, verbatim)
     saved = load(model, trust or ())
     if proba and not hasattr(saved, "predict_proba"):
         raise ValueError(f"the pipeline of {model} gives no probabilities; leave out --proba")
@@ -94,32 +86,14 @@ def predict(
         proba=proba,
         scores=scores,
         also=also or (),
-        verbatim=verbatim,
+        output=destination,
         choose=RandomState(seed) if choose else None,
     )
     has_bar = output is not None or not sys.stdout.isatty()  # it would get among the answers
     with (
         room_for_rows(memory, scheduler) as room,
         progress("Answering", enabled=has_bar),
-        _writing(output) as write,
+        destination.writing() as write,
     ):
-        for number, part in enumerate(answers_for(answerer, data, style, room)):
-            write(part.text if number else part.heading + part.text)
-
-
-@contextmanager
-def _writing(path: Path | None) -> Iterator[Callable[[str], object]]:
-    from .._tables.replacing import replacing
-
-    if path is not None:
-        # A device or a named pipe must be written to, not replaced.
-        with path.open("wb") if path.exists() and not path.is_file() else replacing(path) as file:
-            yield lambda text: file.write(text.encode())
-        return
-    if isinstance(sys.stdout, io.TextIOWrapper):
-        sys.stdout.reconfigure(encoding="utf-8")
-    try:
-        yield sys.stdout.write
-        sys.stdout.flush()
-    except BrokenPipeError:  # the reader has all it wants; Python's last flush must not complain either
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        for answered in answers_for(answerer, data, style, room):
+            write(answered.part)

@@ -1,7 +1,7 @@
-"""Predictions as the cells of a CSV file."""
+"""Predictions as named columns, and columns as the cells of a CSV file."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -11,8 +11,9 @@ from pyarrow import compute
 from scipy import sparse
 
 from ..plugin import Kind
-from .cells import strings
+from .cells import Coded, strings, text_of
 from .schema import Schema
+from .table import Table
 
 # A number, or signs alone as in the classes + and -, is no formula.
 _FORMULA = re.compile(r"(?![-+](?:\d[\d.,]*|[.,]\d+)(?:[eE][-+]?\d+)?%?\Z|[-+]+\Z)\s*[-+=@]")
@@ -37,9 +38,34 @@ def answer_columns(answers: Any, schema: Schema, kind: Kind) -> list[tuple[Any, 
     return list(zip(names, values.T, strict=True))
 
 
+def class_columns(word: str, values: Any, names: Sequence[Any], schema: Schema) -> list[tuple[str, Any]]:
+    """Scores or probabilities, as in `p_NAME`. A vector, which is the second class's, is just `word`."""
+    values = np.asarray(values)
+    if values.ndim == 1:
+        return [(word, values)]
+    return [(f"{word}_{schema.spellings.get(n, n)}", each) for n, each in zip(names, values.T, strict=True)]
+
+
+def beside(kept: Mapping[str, Any], answers: list[tuple[Any, Any]]) -> list[tuple[Any, Any]]:
+    """The copied columns, and then the answers, under names that those leave free."""
+    while any(name in kept for name, _ in answers):
+        answers = [(f"predicted_{name}" if name in kept else name, values) for name, values in answers]
+    return [*kept.items(), *answers]
+
+
+def copied(table: Table, names: Iterable[str]) -> dict[str, Any]:
+    """Columns for the output. They keep the types that their file declares; JSON's may change by the row."""
+    return {name: table.text(name) if table.omits_gaps else _writable(table, name) for name in names}
+
+
+def _writable(table: Table, name: str) -> Any:
+    column = table.column(name)
+    return table.text(name) if pa.types.is_nested(column.type) or pa.types.is_binary(column.type) else column
+
+
 def _as_typed(values: Any, spellings: dict[Any, str] | None) -> Any:
-    if not spellings:
-        return values
+    if not spellings or all(str(value) == typed for value, typed in spellings.items()):
+        return values  # so plain numbers stay numbers, in the formats that have types
     codes, distinct = pd.factorize(values, use_na_sentinel=False)
     return np.array([spellings.get(each, each) for each in distinct.tolist()], object)[codes]
 
@@ -54,13 +80,14 @@ def to_csv(columns: Sequence[tuple[Any, Any]], verbatim: bool = False) -> tuple[
         return text if is_plain else '"' + text.replace('"', '""') + '"'
 
     def cells(values: Any) -> Any:
+        values = Coded.of(text_of(values)).map() if isinstance(values, pa.Array) else np.asarray(values)
         if values.dtype.kind == "f" and not np.isnan(values).any():
             return strings(values.astype(str) if values.dtype != float else list(map(repr, values.tolist())))
         codes, distinct = pd.factorize(values, use_na_sentinel=False)
         return strings(list(map(cell, distinct))).take(codes)
 
     rows = compute.binary_join_element_wise(
-        *(cells(np.asarray(values)) for _, values in columns), pa.scalar(",", pa.large_string())
+        *(cells(values) for _, values in columns), pa.scalar(",", pa.large_string())
     )
     heading = ",".join(cell(name) for name, _ in columns) + "\n"
     return heading, "\n".join([*rows.to_numpy(zero_copy_only=False), ""])

@@ -44,8 +44,8 @@ def why(
 
     from ..._model.storage.models import load
     from ..._tables.style import Style
+    from ..saved import read_file
     from .columns import show_columns
-    from .reading import read_file
     from .row import show_row
 
     saved = load(model, trust or ())

@@ -8,7 +8,7 @@ from ..._model.swapping import last_step
 from ..._present.figures import brief
 from ..._present.importances import Importance
 from ..output import one_line, print_json, print_table, printable
-from .reading import File
+from ..saved import File
 
 _COLUMNS_SHOWN = 20
 _BAR_WIDTH = 24

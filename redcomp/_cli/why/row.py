@@ -13,7 +13,7 @@ from ..._present.figures import brief
 from ..._tables.table import Table
 from ..._tables.writing import answer_columns
 from ..output import one_line, print_json, print_table, printable
-from .reading import File
+from ..saved import File
 from .tree import as_data, as_lines, sureness
 
 _COLUMNS_SHOWN = 10

@@ -180,7 +180,7 @@ def test_inputs_are_not_overwritten(saved):
     model, data = saved
     assert "overwrite" in refusal("predict", model, data, "-o", data)
     assert "overwrite" in refusal("fit", "multiclass", data, "--target", "y", "-o", data)
-    assert "writes CSV" in refusal("predict", model, data, "-o", data.with_suffix(".xlsx"))
+    assert "does not write" in refusal("predict", model, data, "-o", data.with_suffix(".ods"))
 
 
 def test_standard_input(saved, monkeypatch):

@@ -7,7 +7,9 @@ import os
 import sys
 
 import numpy as np
+import openpyxl
 import pandas as pd
+import pyarrow.parquet as pq
 import pytest
 from run_command import report, run
 
@@ -90,3 +92,35 @@ def test_every_way_to_name_the_groups_gives_the_same():
 )
 def test_a_faulty_role_is_named(options, cause):
     assert cause in run("evaluate", "ranking", "c.csv", "--target", "y", *options).err
+
+
+@pytest.mark.parametrize("name", ["a.csv.gz", "a.csv.bz2", "a.CSV.XZ", "a.parquet", "a.xlsx"])
+def test_every_format_holds_the_answers_of_csv(name, monkeypatch):
+    monkeypatch.setattr("redcomp._cli.answers._MOST_ROWS", 25)
+    expected = pd.read_csv(io.StringIO(run("predict", "m", "c.csv", "--proba").out))
+    assert run("predict", "m", "c.csv", "--proba", "-o", name).status == 0
+    read = {"a.parquet": pd.read_parquet, "a.xlsx": pd.read_excel}.get(name, pd.read_csv)
+    pd.testing.assert_frame_equal(read(name), expected)
+
+
+def test_typed_formats_keep_text_as_text_and_types_as_declared():
+    kept = {"note": ["=1+1", "007", "#N/A", None], "key": pd.array([2**60 + 1, None, 3, 4], "Int64")}
+    pd.DataFrame({"x": 0.0, "q": 1, **kept}).to_parquet("n.parquet")
+    for name in ("a.parquet", "a.xlsx"):
+        assert run("predict", "m", "n.parquet", "--keep", "note,key", "-o", name).status == 0
+    written = pq.read_table("a.parquet").to_pydict()
+    assert (written["note"], written["key"]) == (kept["note"], [2**60 + 1, None, 3, 4])
+    notes, keys, _ = (column[1:] for column in openpyxl.load_workbook("a.xlsx").active.columns)
+    assert [(cell.value, cell.data_type) for cell in notes[:3]] == [(text, "s") for text in kept["note"][:3]]
+    assert [cell.value for cell in keys] == [str(2**60 + 1), None, 3, 4]
+
+
+@pytest.mark.parametrize(
+    ("note", "most_rows", "cause"), [("a\x07", 9, "control"), ("a", 1, "more than 1 rows")]
+)
+def test_what_a_workbook_cannot_hold_is_refused(note, most_rows, cause, monkeypatch):
+    monkeypatch.setattr("redcomp._tables.outputs._SHEET_ROWS", most_rows)
+    pd.DataFrame({"x": 0.0, "q": 1, "note": [note] * 2}).to_parquet("n.parquet")
+    outcome = run("predict", "m", "n.parquet", "--keep", "note", "-o", "a.xlsx")
+    assert (outcome.status, cause in outcome.err) == (2, True)
+    assert sorted(os.listdir()) == ["c.csv", "m", "n.parquet"]

@@ -8,25 +8,25 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._model.inputs import Rows
-from ..._model.swapping import last_step
-from ..._tables.columns import read_columns
-from ..._tables.dataset import option_for, read_metadata
-from ..._tables.extents import Extent, measure
-from ..._tables.files import find_files, is_many
-from ..._tables.labelled import labelled_rows, with_classes
-from ..._tables.numbers import NumberReader
-from ..._tables.raw import RawReader
-from ..._tables.reading import read_table
-from ..._tables.schema import Schema
-from ..._tables.style import Style
-from ..._tables.table import Request, Table
-from ..._tables.targets import read_role, read_targets, respell_as_in_training, typed, with_known_labels
-from ...plugin import Kind
-from ...plugin._limits import free_memory
-from ..answers import preparation_and_schema
-from ..opening import refuse_if_larger
-from ..roles import metadata_columns
+from .._model.inputs import Rows
+from .._model.swapping import last_step
+from .._tables.columns import read_columns
+from .._tables.dataset import option_for, read_metadata
+from .._tables.extents import Extent, measure
+from .._tables.files import find_files, is_many
+from .._tables.labelled import labelled_rows, with_classes
+from .._tables.numbers import NumberReader
+from .._tables.raw import RawReader
+from .._tables.reading import read_table
+from .._tables.schema import Schema
+from .._tables.style import Style
+from .._tables.table import Request, Table
+from .._tables.targets import read_role, read_targets, respell_as_in_training, typed, with_known_labels
+from ..plugin import Kind
+from ..plugin._limits import free_memory
+from .answers import preparation_and_schema
+from .opening import refuse_if_larger
+from .roles import metadata_columns
 
 
 class File(NamedTuple):
