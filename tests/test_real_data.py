@@ -43,3 +43,16 @@ def test_lightgbm_scores_as_on_a_frame_of_native_categories(name):
     pipeline = "multiclass(lightgbm(n_estimators=15))"
     ours = report("evaluate", pipeline, files[0], "--target", target, "--test", files[1])
     assert ours["metrics"]["log_loss"] == pytest.approx(theirs)
+
+
+@pytest.mark.long
+def test_calibrated_chances_and_each_rows_costs_are_as_cheap_as_the_best_peer(tmp_path):
+    train, test = (DATA / f"churn_tv.{part}.csv.gz" for part in ("train", "test"))
+    columns = "--target=target", "--column=fn=C_FN", "--column=fp=C_FP", "--drop=C_TP,C_TN"
+    report("fit", "asymmetric -> threshold -> calibrate -> forest", train, *columns, "-o", tmp_path / "m")
+    report("evaluate", tmp_path / "m", test, "--keep=C_*", "--predictions", tmp_path / "p.csv")
+    rows = pd.read_csv(tmp_path / "p.csv")
+    outcomes = (rows.target == rows.predicted_target).map({True: "C_T", False: "C_F"})
+    outcomes += rows.predicted_target.map({1: "P", 0: "N"})
+    costs = pd.Series([rows.at[row, outcome] for row, outcome in outcomes.items()])
+    assert costs.mean() < 57.11 + costs.sem() / 2

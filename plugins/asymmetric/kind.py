@@ -172,6 +172,10 @@ class Asymmetric(Binary):
     def solved_by(cls, estimator: Any) -> bool:
         return False
 
+    def _mistakes(self, encoding: State, metadata: Metadata) -> Any:
+        cost, pairs = self._row_costs(metadata), self._costs_by_class(encoding, metadata)
+        return cost[:, None] if cost is not None else encoding["class_costs"] if pairs is None else pairs
+
     def _costs_by_class(self, encoding: State, metadata: Metadata) -> Array | None:
         """Each row's own, of a mistake on each of the sorted classes. A parameter fills in for one."""
         given = {name: metadata[name] for name in ("fp", "fn") if metadata.get(name) is not None}

@@ -1,4 +1,4 @@
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -31,8 +31,10 @@ from redcomp.plugin.kit.labels import (
 from redcomp.plugin.kit.scores import complete_yes_no, constant_yes_no, majority, to_distances
 
 from .._contenders import LOGISTIC, boosted, forests, neighbours, network, svm
+from .._review import review_classes
 from .._shared import Metadata
 from .._slopes import class_losses
+from ._cutoffs import areas, review_cutoff
 
 
 @dataclass(frozen=True)
@@ -111,19 +113,48 @@ class Binary(Classification):
     def metrics(
         self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
     ) -> dict[str, float]:
-        from sklearn import metrics
-
         results = super().metrics(y, predicted, encoding, weight, metadata)
+        truth, answers = self._for_positive(y, predicted, encoding, metadata)
+        weight = np.ones(len(truth)) if weight is None else weight
+        hits, said, actual = weight @ (truth & answers.labels), weight @ answers.labels, weight @ truth
+        for name, total in {"precision": said, "recall": actual, "f1": (said + actual) / 2}.items():
+            results[name] = float(hits / total) if total else 0.0
+        if answers.scores is not None and 0 < truth.sum() < len(truth):
+            results |= areas(truth, answers.scores, weight)
+        return results
+
+    def review(
+        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
+    ) -> Iterator[str | Picture]:
+        classes, positive = encoding["classes"], self._positive(encoding["classes"])
+        yield from review_classes(y, predicted, classes, weight, positive)
+        if len(classes) == 2:
+            truth, answers = self._for_positive(y, predicted, encoding, metadata)
+            costs = np.broadcast_to(self._mistakes(encoding, metadata), (len(truth), 2))
+            weight = np.ones(len(truth)) if weight is None else weight
+            name = class_names(classes)[positive]
+            yield from review_cutoff(truth, answers, costs[:, [1 - positive, positive]], weight, name)
+            if answers.scores is not None and (roc := pictures.roc(truth, answers.scores, name)):
+                yield roc
+
+    def _mistakes(self, encoding: State, metadata: Metadata) -> Any:
+        """What a mistake costs on each of the sorted classes, for all rows or for each."""
+        return 1.0
+
+    def _for_positive(
+        self, y: Any, predicted: Prediction, encoding: State, metadata: Metadata
+    ) -> tuple[Array, Prediction]:
+        """Whether each row is positive, and the answers to that question."""
         classes, positive = encoding["classes"], self._positive(encoding["classes"])
         truth, said = (codes(labels, classes) == positive for labels in (as_labels(y), predicted.labels))
-        for name in ("precision", "recall", "f1"):
-            rate = getattr(metrics, f"{name}_score")
-            results[name] = float(rate(truth, said, sample_weight=weight, zero_division=0))
-        if predicted.scores is not None and 0 < truth.sum() < len(truth):
-            scores = predicted.scores if positive else -predicted.scores
-            for name in ("roc_auc", "average_precision"):
-                results[name] = float(getattr(metrics, f"{name}_score")(truth, scores, sample_weight=weight))
-        return results
+        answers = Prediction(said)
+        if predicted.scores is not None:
+            answers.scores = predicted.scores if positive else -predicted.scores
+        if predicted.probabilities is not None and len(classes) == 2:
+            answers.probabilities = predicted.probabilities[:, positive]
+            if np.ndim(self._mistakes(encoding, metadata)) == 2:  # such scores rank by costs as well
+                answers.scores = answers.probabilities
+        return truth, answers
 
     def _positive(self, classes: Array) -> int:
         return 1 if self.positive is None else int(codes(cast_like([self.positive], classes), classes)[0])

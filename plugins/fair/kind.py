@@ -1,4 +1,4 @@
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -18,6 +18,7 @@ from redcomp.plugin.kit.labels import (
 )
 from redcomp.plugin.kit.scores import complete_yes_no, constant_yes_no, majority
 
+from .._review import review_classes
 from ._promise import check_coins
 from ._rates import EVENTS, Cells, cell_name, cells_where
 
@@ -154,6 +155,16 @@ class Fair(Classification):
             return None
         names, at = [cell_name(problem, self.constraint, c) for c in shown], tuple(np.transpose(shown))
         return pictures.bars(f"Rate of {problem.classes[1]} by group", names, rates.rate[at], rates.size[at])
+
+    def review(
+        self,
+        y: Any,
+        predicted: Prediction,
+        encoding: State,
+        weight: Array | None,
+        metadata: Mapping[str, Any],
+    ) -> Iterable[str | Picture]:
+        return review_classes(y, predicted, encoding["classes"], weight)
 
     def contenders_for(self, survey: Survey) -> list[str]:
         # Each is fitted dozens of times, and keeps the promise only if it cannot memorise its rows.

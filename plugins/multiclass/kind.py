@@ -1,10 +1,12 @@
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from redcomp.plugin import Array, Prediction, Problem, Survey
+from redcomp.plugin import Array, Picture, Prediction, Problem, State, Survey
 from redcomp.plugin.kit.classification import Classification, classifier_tags
 
 from .._contenders import for_classes
+from .._review import review_classes
 from .._slopes import class_losses
 
 
@@ -21,6 +23,16 @@ class Multiclass(Classification):
 
     def offers(self, below: frozenset[str]) -> frozenset[str]:
         return below - {"distances"}
+
+    def review(
+        self,
+        y: Any,
+        predicted: Prediction,
+        encoding: State,
+        weight: Array | None,
+        metadata: Mapping[str, Any],
+    ) -> Iterable[str | Picture]:
+        return review_classes(y, predicted, encoding["classes"], weight)
 
     def contenders_for(self, survey: Survey) -> list[str]:
         return for_classes(survey, survey.n_classes)

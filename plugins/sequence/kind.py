@@ -1,15 +1,16 @@
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from redcomp.plugin import Array, Features, Prediction, Problem, State, Survey
+from redcomp.plugin import Array, Features, Picture, Prediction, Problem, State, Survey
 from redcomp.plugin.kit.classification import Classification
 from redcomp.plugin.kit.groups import group_folds, grouped_view, number_groups
 from redcomp.plugin.kit.labels import as_labels, check_alike, codes
 
 from .._contenders import below, boosted
+from .._review import review_classes
 from .._shared import Folds, Metadata
 from ._chunks import are_bio, chunk_f1
 
@@ -37,6 +38,11 @@ class Sequence(Classification):
                 "or write sequence(group=COL) to read them from X; on the command line, give --group COL"
             )
         return features
+
+    def review(
+        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
+    ) -> Iterable[str | Picture]:
+        return review_classes(y, predicted, encoding["classes"], weight)
 
     def contenders_for(self, survey: Survey) -> list[str]:
         learners = ["ovr -> linear_svm(C=0.1)", "ovr -> logistic(C=5)"]

@@ -59,7 +59,7 @@ def audit(
 
 
 def _print_report(found: "Audit") -> None:
-    from .._present.report import AUDIT_HEADER, audit_rows, audit_summary
+    from .._present.audits import AUDIT_HEADER, audit_rows, audit_summary
 
     if found.stages:
         print_table(AUDIT_HEADER, audit_rows(found))

@@ -1,6 +1,5 @@
 """`redcomp compare`."""
 
-import sys
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -9,7 +8,15 @@ import typer
 
 from . import options
 from .leaderboard import print_leaderboard, progress, tested
-from .output import check_destination, check_model_destination, print_json, printable, stated
+from .output import (
+    check_distinct,
+    check_model_destination,
+    check_page_destination,
+    note,
+    print_json,
+    printable,
+    stated,
+)
 from .training import Training, trains
 
 if TYPE_CHECKING:
@@ -37,7 +44,6 @@ Budget = Annotated[
 Test = Annotated[
     Path | None, typer.Option(metavar="FILE", help="Refit the winner and score it on this file.")
 ]
-Report = Annotated[Path | None, typer.Option(metavar="FILE.html", help="Write a report as one web page.")]
 Output = Annotated[
     Path | None, typer.Option("--output", "-o", metavar="MODEL", help="Refit the winner and save it here.")
 ]
@@ -51,7 +57,7 @@ def compare(
     metric: Metric = None,
     budget: Budget = None,
     test: Test = None,
-    report: Report = None,
+    report: options.Report = None,
     output: Output = None,
     as_json: options.Json = False,
 ) -> None:
@@ -60,13 +66,15 @@ def compare(
     Ctrl-C ends the search and keeps the best so far. A second one stops the refit too.
     """
     started = time.monotonic()
-    _check_outputs([training.data, *filter(None, [test])], report, output)
+    inputs = [training.data, *filter(None, [test])]
+    check_distinct({"-o": output, "--report": report})
+    check_page_destination(report, *inputs)
+    if output is not None:
+        check_model_destination(output, *inputs)
 
-    from .._model.storage.models import save
     from .._search.compare import count_classes, sample_note
     from .._search.contest import Contest
     from .._search.refit import Afterwards
-    from .._search.scoring import score_model
     from .._selection.cross_validation import split
     from .._selection.hazards import hazards, overlap
     from .._selection.loading import sample_of
@@ -87,7 +95,7 @@ def compare(
             *filter(None, [unseen and overlap(kind, searched, unseen)]),
         ]
         for text in warned:
-            _note(printable(text))
+            note(printable(text))
         refits = output is not None or test is not None
         afterwards = Afterwards(
             refits + (report is not None and test is None),
@@ -101,7 +109,7 @@ def compare(
             contest.run(searched, splits, declared, started=started, afterwards=afterwards, on_trial=on_trial)
         if contest.refused:
             text, reason = next(iter(contest.refused.items()))
-            _note(f"left out {len(contest.refused):,} that do not check, such as '{text}': {reason}")
+            note(f"left out {len(contest.refused):,} that do not check, such as '{text}': {reason}")
         standings, winner = contest.standings(count_classes(kind, data.y)), contest.winner
         name, is_loss = contest.metric or (metric or "score", False)
         found = {
@@ -127,17 +135,12 @@ def compare(
         try:  # the files come first, so that a closed pipe cannot cost them
             if winner is not None and afterwards.n_fits:
                 if contest.was_interrupted:
-                    _note("interrupted; refitting the best so far, unless you press Ctrl-C again")
+                    note("interrupted; refitting the best so far, unless you press Ctrl-C again")
                 everything = searched if chosen is None else data
                 model = _refit(contest, training, everything.trainable(kind), declared) if refits else None
                 found["refitted"] = model and model.pipeline
-                if model is not None and output is not None:
-                    save(model, output)
-                if model is not None and unseen is not None:
-                    try:
-                        found["test"] = score_model(name, model, unseen).value
-                    except ValueError as error:
-                        raise ValueError(f"the winner cannot be scored on {test}: {error}") from error
+                if model is not None:
+                    _score_and_save(model, found, unseen, output)
                 if report is not None:
                     if model is None or unseen is None:
                         train, unseen = contest.first_fold()
@@ -151,14 +154,37 @@ def compare(
             else:
                 print_leaderboard(found, conventions, is_abridged=contest.is_open)
     if winner is not None and output is not None:
-        _note(f"saved the refitted winner as {output}")
+        note(f"saved the refitted winner as {output}")
     if winner is not None and report is not None:
-        _note(f"wrote the report to {report}")
+        note(f"wrote the report to {report}")
     if contest.was_interrupted:
-        _note("interrupted; this is what was known by then")
+        note("interrupted; this is what was known by then")
         raise typer.Exit(_INTERRUPTED)
     if winner is None:
         raise ValueError(contest.why_no_winner())
+
+
+def _score_and_save(
+    model: "Reduction", found: dict[str, Any], unseen: "Rows | None", output: Path | None
+) -> None:
+    """A test file that cannot be scored does not cost the model."""
+    from .._model.storage.models import save
+    from .._model.tested import record_of
+    from .._search.scoring import score_model
+
+    name, own = found["metric"], next(row for row in found["standings"] if row["pipeline"] == found["winner"])
+    method = f"it won a search on {own['folds']} folds of {found['n_searched_rows']:,} rows"
+    model.stack_.record = record_of({name: own["score"]}, method)
+    try:
+        if unseen is not None:
+            found["test"] = score_model(name, model, unseen).value
+            method = f"trained on {found['n_rows']:,} rows, scored on {len(unseen.X):,}"
+            model.stack_.record = record_of({name: found["test"]}, method)
+    except ValueError as error:
+        raise ValueError(f"the winner cannot be scored on --test: {error}") from error
+    finally:
+        if output is not None:
+            save(model, output)
 
 
 def _refit(contest: "Contest", training: Training, rows: "Rows", declared: dict[str, Any]) -> "Reduction":
@@ -176,7 +202,7 @@ def _refit(contest: "Contest", training: Training, rows: "Rows", declared: dict[
                 raise
         else:
             if pipeline != contest.winner:
-                _note(f"the winner needs its rows in one process, and has room for {n_rows:,}: {pipeline}")
+                note(f"the winner needs its rows in one process, and has room for {n_rows:,}: {pipeline}")
             return model
 
 
@@ -207,18 +233,3 @@ def _write_report(
     page = report_page(*board, *contest.picture(), model, unseen, matter)
     with replacing(path) as file:
         file.write(page.encode())
-
-
-def _check_outputs(inputs: list[Path], report: Path | None, model: Path | None) -> None:
-    if model is not None:
-        check_model_destination(model, *inputs)
-    if report is not None:
-        check_destination("--report", report, *inputs)
-    if report is not None and model is not None and report.resolve() == model.resolve():
-        raise ValueError(f"-o and --report are both {model}; give each a file of its own")
-    if report is not None and report.exists() and report.suffix.lower() not in (".html", ".htm"):
-        raise ValueError(f"--report would overwrite {report}, which is no web page; end the name in .html")
-
-
-def _note(text: str) -> None:
-    print(f"note: {text}", file=sys.stderr)

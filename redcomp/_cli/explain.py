@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import zipfile
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
-from typer import Argument, Option
+from typer import Option
 
 from . import options
-from .output import print_json, print_table
+from .output import is_model_file, print_json, print_table
 
 if TYPE_CHECKING:
     from .._guarantees.alternatives import Alternative
@@ -26,9 +25,7 @@ class Drawing(StrEnum):
 
 
 def explain(
-    pipeline: Annotated[
-        str, Argument(metavar="'PIPELINE'|MODEL", help="Steps joined by ->, in quotes, or a model file.")
-    ],
+    pipeline: options.PipelineOrModel,
     classes: Annotated[
         int | None, Option(metavar="K", min=1, help="The number of classes or labels; k if left out.")
     ] = None,
@@ -47,7 +44,7 @@ def explain(
     from .._present.drawing import to_dot, to_mermaid
     from .._present.wording import explanation
 
-    plan, saved = _read_model_file(pipeline) if _is_model_file(pipeline) else (resolve(pipeline), {})
+    plan, saved = _read_model_file(pipeline) if is_model_file(pipeline) else (resolve(pipeline), {})
     classes = classes or len(saved.get("classes") or ()) or None
     if drawing:
         print((to_dot if drawing is Drawing.dot else to_mermaid)(plan, classes))
@@ -83,11 +80,6 @@ def _abilities(plan: Plan) -> dict[str, Ability]:
         return abilities(resolve(str(plan), checked=False) if plan.learners[0].estimator is None else plan)
     except PipelineError:
         return {}
-
-
-def _is_model_file(argument: str) -> bool:
-    """An unquoted -> leaves stray files named after steps, so that a file exists is not enough."""
-    return argument.lower().endswith(".redcomp") or zipfile.is_zipfile(argument)
 
 
 def _read_model_file(path: str) -> tuple[Plan, dict[str, Any]]:

@@ -16,6 +16,11 @@ _UNQUOTED = (
     "hint: the pipeline ends in '-'. Unquoted, the shell reads '->' as a redirection and writes a file "
     "named after the next step. Quote the pipeline: 'multiclass -> binary(svm)'"
 )
+_notes: dict[str, str] = {}
+
+
+def notes_so_far() -> list[str]:
+    return list(_notes.values())
 
 
 @contextmanager
@@ -83,15 +88,15 @@ def _hint_at_glob(arguments: Sequence[str]) -> None:
 
 @contextmanager
 def _warnings_as_notes() -> Iterator[None]:
-    seen: set[str] = set()
+    _notes.clear()
 
     def show(message: Warning | str, *_: Any, **__: Any) -> None:
         first, *rest = str(message).strip().splitlines() or [""]
         shape = re.sub(r"(?<!\S)\d+\b", "", first)  # each fold repeats it, with other counts
-        if shape not in seen:
-            seen.add(shape)
+        if shape not in _notes:
             place = [line for line in rest[-1:] if line.startswith("(in ")]
-            print("note:", first.rstrip(":"), *place, file=sys.stderr)
+            _notes[shape] = " ".join([first.rstrip(":"), *place])
+            print("note:", _notes[shape], file=sys.stderr)
 
     with warnings.catch_warnings():
         warnings.showwarning = show

@@ -6,7 +6,12 @@ from typing import Annotated
 from typer import Argument, Option
 
 Pipeline = Annotated[str, Argument(metavar="'PIPELINE'", help="Steps joined by ->, in quotes.")]
-Data = Annotated[Path, Argument(metavar="DATA", help="A data file, or a folder or quoted glob of them.")]
+PipelineOrModel = Annotated[
+    str, Argument(metavar="'PIPELINE'|MODEL", help="Steps joined by ->, in quotes, or a model file.")
+]
+Data = Annotated[
+    Path, Argument(metavar="DATA", help="A data file, folder or quoted glob, or - for standard input.")
+]
 Model = Annotated[Path, Argument(metavar="MODEL", help="A file from fit, compare or redcomp.save.")]
 NewData = Annotated[
     Path, Argument(metavar="DATA", help="A data file, folder or quoted glob, or - for standard input.")
@@ -60,7 +65,9 @@ Test = Annotated[
 Folds = Annotated[
     int | None, Option("--cv", metavar="N", min=2, help="Cross-validate in N folds; 5 without --test.")
 ]
-Seed = Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="Seeds folds, stages and learners.")]
+Seed = Annotated[
+    int, Option(metavar="N", min=0, max=2**32 - 1, help="Seeds folds, samples, stages and learners.")
+]
 Jobs = Annotated[int, Option(metavar="N", help="How many models to fit at once; -1 for every core.")]
 Scheduler = Annotated[
     str | None,
@@ -71,7 +78,13 @@ Keep = Annotated[list[str] | None, Option(metavar="COLS", help="Columns to copy 
 Verbatim = Annotated[
     bool, Option("--verbatim", help="In CSV, put no ' before text that a spreadsheet would run as a formula.")
 ]
+Report = Annotated[Path | None, Option(metavar="FILE.html", help="Write a report as one web page.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 DEFAULT_FOLDS = 5
 DEFAULT_SEED = 0
+
+
+def check_one_way(test: Path | None, cv: int | None) -> None:
+    if test is not None and cv is not None:
+        raise ValueError("--test and --cv are two ways to score; keep one of the two")

@@ -8,6 +8,7 @@ import sys
 import zipfile
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
+from itertools import combinations
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,10 @@ from .._tables.files import is_many, takes_in
 
 def print_json(report: Mapping[str, Any]) -> None:
     print(json.dumps(_plain(report), indent=2, allow_nan=False, default=str))
+
+
+def note(text: str) -> None:
+    print(f"note: {text}", file=sys.stderr)
 
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
@@ -69,6 +74,24 @@ def check_model_destination(path: Path, *inputs: Path) -> None:
     )
     if path.exists() and path.stat().st_size and not is_model:
         raise ValueError(f"-o would overwrite {path}, which is no model file; choose another name")
+
+
+def check_page_destination(path: Path | None, *inputs: Path) -> None:
+    if path is not None:
+        check_destination("--report", path, *inputs)
+        if path.exists() and path.suffix.lower() not in (".html", ".htm"):
+            raise ValueError(f"--report would overwrite {path}, which is no web page; end the name in .html")
+
+
+def check_distinct(outputs: Mapping[str, Path | None]) -> None:
+    for (option, path), (other, second) in combinations(outputs.items(), 2):
+        if path is not None and second is not None and path.resolve() == second.resolve():
+            raise ValueError(f"{option} and {other} are both {path}; give each a file of its own")
+
+
+def is_model_file(argument: str) -> bool:
+    """An unquoted -> leaves stray files named after steps, so that a file exists is not enough."""
+    return argument.lower().endswith(".redcomp") or zipfile.is_zipfile(argument)
 
 
 def _is_read_from(path: Path, source: Path) -> bool:

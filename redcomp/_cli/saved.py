@@ -1,32 +1,35 @@
 """A whole file's rows for a saved model, with their targets if it has them."""
 
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import replace
-from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
 from .._model.inputs import Rows
 from .._model.swapping import last_step
 from .._tables.columns import read_columns
-from .._tables.dataset import option_for, read_metadata
+from .._tables.dataset import check_roles, option_for, read_metadata
 from .._tables.extents import Extent, measure
-from .._tables.files import find_files, is_many
+from .._tables.files import find_files
+from .._tables.fold_columns import read_groups
 from .._tables.labelled import labelled_rows, with_classes
 from .._tables.numbers import NumberReader
 from .._tables.raw import RawReader
 from .._tables.reading import read_table
 from .._tables.schema import Schema
-from .._tables.style import Style
 from .._tables.table import Request, Table
 from .._tables.targets import read_role, read_targets, respell_as_in_training, typed, with_known_labels
 from ..plugin import Kind
 from ..plugin._limits import free_memory
 from .answers import preparation_and_schema
+from .bystanders import Bystanders
 from .opening import refuse_if_larger
-from .roles import metadata_columns
+from .room import Room
+from .training import Training
+
+Use = Literal["needed", "welcome", "ignored"]
 
 
 class File(NamedTuple):
@@ -39,49 +42,37 @@ class File(NamedTuple):
 
 
 def read_file(
-    model: Any,
-    path: Path,
-    style: Style,
-    target: Sequence[str],
-    keep: Sequence[str],
-    given: Sequence[str],
-    *,
-    scored: bool,
+    model: Any, given: Training, others: Bystanders, room: Room | None = None, *, targets: Use = "needed"
 ) -> File:
-    """`given` holds the values of --column. The rows get their targets only if they are to be `scored`."""
-    kind = last_step(model).stack_.plan.kind
+    """`given` holds the command's DATA and options. Targets that are only "welcome" may be absent or bad."""
+    kind, path = last_step(model).stack_.plan.kind, given.data
     preparation, schema = preparation_and_schema(model)
-    if schema.has_tokens:
-        raise ValueError(
-            "this model knows its features only by their hashes, so why cannot name them; "
-            "make it with fit, which keeps their names"
-        )
-    named = metadata_columns(kind, given)
-    if unknown := [role for role in named if role not in kind.metadata]:
-        raise ValueError(f"a pipeline that starts with {kind.name} takes no --column {unknown[0]}=COL")
-    roles = schema.roles | named
-    used = [*(target or schema.targets), *keep, *roles.values(), *schema.ids]
-    request = Request(schema.features, used, None if schema.features else ())
-    if not scored and is_many(path):
-        raise ValueError(f"--row is a line of one file, so name that file in place of {path}")
-    whole = Extent.of(measure(find_files(path), style, request))
-    refuse_if_larger(
-        path, whole, free_memory(), "a sample of the rows is enough, such as one file of a folder"
-    )
-    table = read_table(path, replace(style, keeps_na=schema.is_format_1), request)
+    asked, group = given.roles(kind), given.fold_group(kind)
+    check_roles(kind, asked.metadata)
+    roles, schema = {**schema.roles, **asked.metadata}, replace(schema, ids=[*schema.ids, *asked.ids])
+    apart = [*others.wanted, *schema.ids, *filter(None, [asked.weight, group])]
+    used = [*(asked.target or schema.targets), *roles.values(), *apart]
+    request = Request(schema.features, used, None if schema.features else (), hashed=schema.has_tokens)
+    whole = Extent.of(measure(find_files(path), given.style, request))
+    left = room.left() if room and room.size else free_memory()
+    refuse_if_larger(path, whole, left, "a sample of the rows is enough, such as one file of a folder")
+    table = read_table(path, replace(given.style, keeps_na=schema.is_format_1), request)
     table = with_classes(table, schema.targets) if table.usual_targets else table
     known = schema.targets or (table.usual_targets if not schema.features else [])
-    targets = table.select(target) or [table.find(name) for name in known if all(map(table.has, known))]
-    for name in named.values():
-        table.find(name)  # one that the user named must be there
+    is_there = all(map(table.has, known)) or (targets == "needed" and kind.supervised)
+    names = table.select(asked.target) or [table.find(name) for name in known if is_there]
+    if targets == "needed" and kind.supervised and not names:
+        raise ValueError("the model does not know the names of its targets; give them with --target")
+    for name in [*asked.metadata.values(), *asked.ids]:
+        table.select([name])  # one that the user named must be there
 
     y = None
     scoring: dict[str, Any] = {}
-    if scored and targets:
+    if targets != "ignored" and names:
         try:
-            table, y, scoring = _with_targets(table, targets, kind, schema, roles)
+            table, y, scoring = _with_targets(table, names, kind, schema, roles)
         except ValueError as error:
-            if target:
+            if asked.target or targets == "needed":
                 raise
             warnings.warn(f"the targets are not used: {error}", stacklevel=2)
     metadata = read_metadata(
@@ -90,11 +81,17 @@ def read_file(
     if preparation:
         X: Any = read_columns(table, schema)
     else:
-        others = [*keep, *targets, *filter(table.has, roles.values())]
-        X = RawReader(schema.numbers, getattr(model, "n_features_in_", None), others).read(table)
-    weight = read_role(table, table.weight, "weight", NumberReader(table, [])) if table.weight else None
-    kept = [*(table.find(name) for name in schema.ids if table.has(name)), *table.ids, *table.select(keep)]
-    return File(table, schema, Rows(X, y, weight, metadata | scoring), targets, kept)
+        unread = [*others.keep, *names, *filter(table.has, [*roles.values(), *apart[len(others.wanted) :]])]
+        X = RawReader(schema.numbers, getattr(model, "n_features_in_", None), unread).read(table)
+    weighed = table.find(asked.weight) if asked.weight else table.weight
+    weight = read_role(table, weighed, "weight", NumberReader(table, [])) if weighed else None
+    groups = read_groups(table, table.find(group)) if group else None
+    others.read(table, schema, names, [*roles.values(), *filter(None, [weighed, group])])
+    ids = [table.find(name) for name in schema.ids if table.has(name)]
+    rows = Rows(X, y, weight, metadata | scoring, groups)
+    return File(
+        table, replace(schema, roles=roles), rows, names, [*ids, *table.ids, *table.select(others.keep)]
+    )
 
 
 def _with_targets(

@@ -6,7 +6,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -16,11 +16,15 @@ from .roles import metadata_columns
 if TYPE_CHECKING:
     from .._model.inputs import Rows
     from .._model.reduction import Reduction
-    from .._tables.dataset import Roles
+    from .._selection.cross_validation import Trial
+    from .._tables.dataset import Dataset, Roles
     from .._tables.style import Style
     from .._tables.table import Table
     from ..plugin import Kind
+    from .bystanders import Bystanders
     from .room import Room
+
+_STYLE = ("format", "encoding", "delimiter", "sheet", "decimal", "dates", "quote", "header")
 
 
 @dataclass(frozen=True)
@@ -61,7 +65,12 @@ class Training:
 
     @contextmanager
     def reading(
-        self, kind: "Kind", test: Path | None = None, *, spare_bytes: int = 0
+        self,
+        kind: "Kind",
+        test: Path | None = None,
+        *,
+        spare_bytes: int = 0,
+        others: "Bystanders | None" = None,
     ) -> "Iterator[tuple[Rows, Rows | None]]":
         """The rows of DATA, and those of any test file. Inside, --scheduler and --memory hold.
 
@@ -72,23 +81,18 @@ class Training:
 
         with room_for_rows(self.memory, self.scheduler, self.jobs, spare_bytes) as room:
             with progress("Reading"):
-                rows = self._read(room, kind, test)
+                rows = self._read(room, kind, test, others)
             yield rows
 
     @property
     def style(self) -> "Style":
         from .._tables.style import Style
 
-        return Style(
-            self.format,
-            self.encoding,
-            self.delimiter,
-            self.sheet,
-            self.decimal,
-            self.dates,
-            self.quote,
-            self.header,
-        )
+        return Style(**{name: getattr(self, name) for name in _STYLE})
+
+    def fold_group(self, kind: "Kind") -> str | None:
+        """The column in --group, if the kind itself has no use for it."""
+        return None if _takes_groups(kind) else self.group
 
     def roles(self, kind: "Kind") -> "Roles":
         from .._tables.dataset import Roles
@@ -111,24 +115,28 @@ class Training:
             self.label_separator,
         )
 
-    def _read(self, room: "Room", kind: "Kind", test: Path | None) -> "tuple[Rows, Rows | None]":
+    def _read(
+        self, room: "Room", kind: "Kind", test: Path | None, others: "Bystanders | None"
+    ) -> "tuple[Rows, Rows | None]":
         import pyarrow
 
         from .._model.inputs import Rows
         from .._tables.dataset import read_dataset
         from .._tables.partitions import Parts
-        from .._tables.table import Request
+        from .._tables.table import Request, matching
         from .opening import open_data
 
-        fold_group = None if _takes_groups(kind) else self.group
+        fold_group = self.fold_group(kind)
         roles, style = self.roles(kind), self.style
         used = [*roles.metadata.values(), *filter(None, [self.weight])]
-        request = Request(roles.target, [*used, *filter(None, [fold_group, self.time])], roles.drop)
+        wanted = others.wanted if others else []
+        dividing = [*filter(None, [fold_group, self.time])]
+        request = Request(roles.target, [*used, *dividing, *wanted], roles.drop)
         data = open_data(room, self.data, style, request)
         table = data.head if isinstance(data, Parts) else data
         self._refuse_as_targets(table, fold_group, self.target or ())
         apart = replace(roles, drop=[*roles.drop, table.find(fold_group)]) if fold_group else roles
-        also = [*map(table.find, filter(None, [fold_group, self.time])), *table.select(roles.ids)]
+        also = [*map(table.find, dividing), *table.select([*roles.ids, *wanted * (test is None)])]
         train = read_dataset(data, apart, kind, targets_come_later=test is not None, also=also)
         assert train.table is not None
         rows = self._with_fold_columns(Rows(*train[:4]), train.table, fold_group)
@@ -139,14 +147,27 @@ class Training:
                 f"may not hold for {new}; redcomp audit with {option} tests that",
                 stacklevel=2,
             )
+
+        def read_others(scored: "Dataset") -> None:
+            if others and scored.table:
+                schema = scored.columns.schema
+                others.read(scored.table, schema, schema.targets, [*used, *dividing])
+
+        if test is None:
+            read_others(train)
         train = train._replace(table=None)
         del table, data
         pyarrow.default_memory_pool().release_unused()  # Arrow would keep the file's room for itself
         if test is None:
             return rows, None
         schema = train.columns.schema
-        request = Request(schema.targets or roles.target, [*used, *schema.features], None)
-        return rows, Rows(*read_dataset(open_data(room, test, style, request), roles, kind, train)[:4])
+        wanted = [*wanted, *schema.ids] if others and others.copies else wanted
+        request = Request(schema.targets or roles.target, [*used, *schema.features, *wanted], None)
+        data = open_data(room, test, style, request)
+        names = (data.head if isinstance(data, Parts) else data).names
+        held_out = read_dataset(data, roles, kind, train, also=sorted(matching(names, wanted)))
+        read_others(held_out)
+        return rows, Rows(*held_out[:4])
 
     def _with_fold_columns(self, rows: "Rows", table: "Table", group: str | None) -> "Rows":
         from .._tables.fold_columns import read_groups, read_moments, read_names
@@ -170,6 +191,38 @@ class Training:
 
         return ((rows.take(train), rows.take(test)) for train, test in split(kind, rows, n_folds, self.seed))
 
+    def trials(
+        self, pipeline: str, kind: "Kind", train: "Rows", held_out: "Rows | None", n_folds: int | None
+    ) -> "Iterator[Trial]":
+        """One on the held-out rows, or else one for each fold. Notes on leaks come first."""
+        from .._selection.cross_validation import run_folds, run_trial, split
+        from .._selection.hazards import hazards, overlap
+
+        splits = split(kind, train, n_folds or options.DEFAULT_FOLDS, self.seed) if held_out is None else []
+        copies = None if held_out is None else overlap(kind, train, held_out)
+        for note in filter(None, [*hazards(kind, train, splits, self.seed), copies]):
+            warnings.warn(note, stacklevel=1)
+        if held_out is None:
+            yield from run_folds(self.model(pipeline), kind, train, splits)
+        else:
+            yield run_trial(self.model(pipeline), train.trainable(kind), held_out, kind.declare(train.y))
+
+    def method(self, train: "Rows", held_out: "Rows | None", n_folds: int) -> str:
+        if held_out is not None:
+            return f"trained on {len(train.X):,} rows, scored on {len(held_out.X):,}"
+        forwards = "" if train.times is None else ", forwards in time"
+        return f"{n_folds}-fold cross-validation on {len(train.X):,} rows{forwards}"
+
+    def refuse_for_saved(self, **others: Any) -> None:
+        """What only a fit could act on."""
+        own = ("labels", "drop", "categorical", "text", "time", "label_separator")
+        for name, value in ({name: getattr(self, name) for name in own} | others).items():
+            if value is not None:
+                option = f"--{name.replace('_', '-')}"
+                raise ValueError(f"{option} is for fitting a pipeline; a saved model is scored as it is")
+        if self.scheduler is not None:
+            raise ValueError("a saved model is scored in this process; leave out --scheduler")
+
     def model(self, pipeline: str) -> "Reduction":
         from .._model.reduction import Reduction
 
@@ -192,6 +245,12 @@ def _takes_groups(kind: "Kind") -> bool:
 
 def trains_without(*unused: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
     return functools.partial(trains, unused=unused)
+
+
+def reads(*further: str) -> Callable[[Callable[..., None]], Callable[..., None]]:
+    """For a command that fits nothing: DATA, the options that say how it is written, and these."""
+    kept = {"data", *_STYLE, *further}
+    return trains_without(*(each.name for each in fields(Training) if each.name not in kept))
 
 
 def trains(command: Callable[..., None], unused: Sequence[str] = ()) -> Callable[..., None]:

@@ -6,10 +6,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from .._engine.blocks import ConstantBlock
 from .._engine.fitted import Fitted
+from .._engine.leaves import constant_leaf
 from .._engine.predicting import predict_in_chunks
 from .._plan.steps import StageStep, Step
-from ..plugin import Problem
+from ..plugin import Prediction, Problem
 from .promises import PromiseAudit, audit_promise
 from .replay import Outcome, Replay, Tally, is_within
 
@@ -48,6 +50,7 @@ class Audit:
     `unseen` is the share of rows whose class training never saw: no bound covers those, so they are added
     to both sides. `costliest` lists the sub-problems that have any loss, the worst first. `promise` is the
     test of what the first stage promises about new rows, if it does; `holds` then goes by that too.
+    `blind` is the loss of giving all rows one answer; a bound that is no lower says nothing.
     """
 
     loss: float
@@ -58,6 +61,7 @@ class Audit:
     stages: tuple[StageAudit, ...]
     costliest: tuple[SubProblem, ...]
     promise: PromiseAudit | None = None
+    blind: float | None = None
 
     def __str__(self) -> str:
         def verdict(loss: float, bound: float | None, holds: bool | None) -> str:
@@ -101,7 +105,13 @@ def audit_problem(root: Fitted, problem: Problem, unseen: Any = None) -> Audit:
         stages=stages,
         costliest=_costliest(replay),
         promise=promise,
+        blind=None if bound is None or not mass else _rate(_blind_loss(top, problem) + lost, mass + lost),
     )
+
+
+def _blind_loss(top: Step, problem: Problem) -> float:
+    labels = predict_in_chunks(constant_leaf(top, problem, ConstantBlock()), problem.features, "labels")
+    return float(top.kind.row_masses(problem) @ top.kind.row_losses(problem, Prediction(labels)))
 
 
 def _stage_audit(step: StageStep, tally: Tally) -> StageAudit:

@@ -61,7 +61,7 @@ def learn(
     stack.teacher = stack.teacher or Teacher(stack.root)
     stack.teacher.start(n_jobs, fuse=fuse)
     stack.root = learn_batch(stack.root, without_weightless(problem), stack.teacher, stack.seed)
-    stack.encoding, stack.n_rows = encoding, stack.n_rows + problem.n_rows
+    stack.encoding, stack.n_rows, stack.record = encoding, stack.n_rows + problem.n_rows, {}
     return totals
 
 

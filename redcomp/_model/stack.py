@@ -30,6 +30,7 @@ from ..plugin._codec import GivenMetadata
 from ..plugin._features import count_rows
 from .inputs import Rows, check_total, checked_metadata
 from .sampling import draw
+from .tested import Tested
 
 FitTree = Callable[[Step, Problem, LeafFitter, int], Fitted]
 
@@ -50,6 +51,8 @@ class FittedStack:
     """For how many rows `choose` has drawn."""
     progress: State = field(default_factory=dict)
     """Whatever the program that feeds it a stream wants kept with it."""
+    record: State = field(default_factory=dict)
+    """How it scored when it was made, if that is known: its `metrics`, and the `method` in words."""
     teacher: Teacher | None = None
     """Once it has learned from a stream in this process."""
 
@@ -117,7 +120,16 @@ class FittedStack:
         n_jobs: int | None = None,
         answers: dict[Want, Any] | None = None,
     ) -> dict[str, float]:
-        """The kind's metrics, from the labels, what they are decoded from, and any of `wants` on offer.
+        return self.tested(rows, wants, n_jobs, answers).metrics()
+
+    def tested(
+        self,
+        rows: Rows,
+        wants: Iterable[Want],
+        n_jobs: int | None = None,
+        answers: dict[Want, Any] | None = None,
+    ) -> Tested:
+        """The rows with their labels, what those are decoded from, and any of `wants` on offer.
 
         `answers` holds those that are known for these rows already, and gains the others.
         """
@@ -130,9 +142,10 @@ class FittedStack:
             if want in self.plan.offers:
                 answers[want] = self.answer(rows.X, want, asked, n_jobs)
         groups = self.kind_over_features.view(self.prepared(rows.X), metadata).groups  # they may come from X
+        kept = Rows(np.arange(count_rows(rows.X)), rows.y, rows.weight, metadata, rows.groups)
         if groups is not None:
-            metadata[kind.group_metadata] = groups
-        return kind.metrics(rows.y, Prediction(**answers), self.encoding, rows.weight, metadata)
+            kept = kept._replace(metadata={**metadata, kind.group_metadata: groups}, groups=groups)
+        return Tested(kind, self.encoding, kept, answers)
 
     def answerable(self, rows: Rows) -> Rows:
         """The rows or, under a limit on memory, as many as this process can hold all answers for."""

@@ -15,6 +15,7 @@ _WIDTH, _HEIGHT = 420, 290
 _LEFT, _RIGHT, _TOP, _BOTTOM = 58, 404, 14, 248
 _CHARACTER_WIDTH = 6
 _LONGEST_NAME = 18
+_FEW_POINTS = 20
 
 
 class Mark(NamedTuple):
@@ -64,17 +65,28 @@ def draw(picture: Picture) -> str:
 
 def _plot(picture: Picture) -> str:
     xs, ys = picture.values.T
-    across, up, parts = _axes(xs, ys, picture.x_title, picture.y_title)
+    shown = np.vstack([picture.values, *filter(None, [picture.mark])]).T
+    across, up, parts = _axes(shown[0], shown[1], picture.x_title, picture.y_title)
     low, high = max(xs.min(), ys.min()), min(xs.max(), ys.max())
-    if low < high:
+    if picture.mark:
+        centre = {"cx": across(picture.mark[0]), "cy": up(picture.mark[1])}
+        parts.append(element("circle", "", **centre, r=6, fill="none", stroke=ACCENT, stroke_width=2))
+    if low < high and picture.form != "line":
         ends = {"x1": across(low), "y1": up(low), "x2": across(high), "y2": up(high)}
         parts.append(element("line", "", **ends, stroke=FAINT, stroke_dasharray=4))
-    if picture.form == "curve":
+    if picture.form != "points":
         points = " ".join(f"{across(x):.1f},{up(y):.1f}" for x, y in picture.values)
         parts.append(element("polyline", points=points, fill="none", stroke=SECOND, stroke_width=2))
-    else:
+    if picture.form == "points" or len(xs) <= _FEW_POINTS:
         parts += [
-            element("circle", cx=across(x), cy=up(y), r=2, fill=SECOND, opacity=0.5)
+            element(
+                "circle",
+                cx=across(x),
+                cy=up(y),
+                r=2 if len(xs) > _FEW_POINTS else 4,
+                fill=SECOND,
+                opacity=0.5,
+            )
             for x, y in picture.values
         ]
     return drawing(_WIDTH, _HEIGHT, picture.title, parts)
@@ -94,7 +106,7 @@ def _bars(picture: Picture) -> str:
 
 def _grid(picture: Picture) -> str:
     names, values, edge = picture.names, picture.values, 16 + _label_width(picture.names)
-    side = min(40.0, max(13.0, (_WIDTH - edge) / len(names)))
+    side = min(80.0, max(13.0, (_WIDTH - edge) / len(names)))
     size, on_diagonal = edge + side * len(names), np.eye(len(names), dtype=bool)
     middle = (edge + size) / 2
     parts = [
@@ -115,7 +127,7 @@ def _grid(picture: Picture) -> str:
         colour = SECOND if is_hit else ACCENT
         cell = element("rect", tooltip, x=x, y=y, width=side, height=side, fill=colour, opacity=strength)
         parts.append(cell)
-        if len(shown := f"{value:.3g}") * 4.4 <= side + 1:
+        if len(shown := brief(value)) * 4.4 <= side + 1:
             ink = "#fff" if strength > 0.55 else INK
             font_size = min(11.0, side * 0.58)
             parts.append(text(x + side / 2, y + side / 2 + 3, shown, font_size=font_size, fill=ink))

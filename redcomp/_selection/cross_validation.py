@@ -3,7 +3,7 @@
 import math
 import time
 import warnings
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,6 +12,7 @@ from sklearn.model_selection import KFold, check_cv
 
 from .._model.inputs import Rows
 from .._model.reduction import Reduction
+from .._model.tested import Tested
 from .._tables.columns import Typed
 from ..plugin import Kind, Partitioned
 from ..plugin._codec import GivenMetadata
@@ -24,10 +25,12 @@ from .targets import target_matrix
 class Trial(NamedTuple):
     """Times are in seconds. `predict_time` includes working out the metrics."""
 
+    model: Reduction
+    test: Rows
+    tested: Tested
     metrics: dict[str, float]
     fit_time: float
     predict_time: float
-    n_models: int
 
 
 def split(kind: Kind, rows: Rows, cv: Any, seed: int) -> Splits:
@@ -63,38 +66,45 @@ def _folds(kind: Kind, rows: Rows, n_folds: int, seed: int) -> Splits:
     return grouped_folds(groups, target_matrix(kind, rows), n_folds, seed)
 
 
-def all_metrics(model: Reduction, test: Rows) -> dict[str, float]:
+def score(model: Reduction, test: Rows, fit_time: float = 0) -> Trial:
     """Labels are scored on all rows; scores and probabilities on as many as this process has room for."""
-    stack = model.stack_
-    if (sample := stack.answerable(test)) is test:
-        return stack.metrics(test, n_jobs=model.n_jobs)
-    rough, exact = stack.metrics(sample), stack.metrics(test, ())
+    start, stack = time.perf_counter(), model.stack_
+    sample = stack.answerable(test)
+    tested = stack.tested(test, ("scores", "probabilities") if sample is test else (), model.n_jobs)
+    exact = tested.metrics()
+    rough = {} if sample is test else stack.metrics(sample)
     if names := [name for name in rough if name not in exact]:
         warnings.warn(f"to save memory, only a sample of the test rows gave {', '.join(names)}", stacklevel=2)
-    return rough | exact
+    return Trial(model, test, tested, rough | exact, fit_time, time.perf_counter() - start)
 
 
 def run_trial(model: Reduction, train: Rows, test: Rows, declared: Mapping[str, Any]) -> Trial:
     """Fit a copy of the model. `declared` holds parameters of its kind, which all folds share."""
     start = time.perf_counter()
     model = clone(model).fit(train.X, train.y, train.weight, **train.metadata, **declared)
-    fitted_at = time.perf_counter()
-    metrics = all_metrics(model, test)
-    return Trial(metrics, fitted_at - start, time.perf_counter() - fitted_at, model.stack_.root.n_leaves)
+    return score(model, test, time.perf_counter() - start)
 
 
-def summarise(kind: Kind, trials: Sequence[Trial]) -> tuple[dict[str, float], dict[str, float]]:
-    """Each metric's mean and standard deviation, over the trials in which it is defined."""
+def run_folds(model: Reduction, kind: Kind, rows: Rows, splits: Splits) -> Iterator[Trial]:
+    declared = kind.declare(rows.y)
+    for train, test in splits:
+        trial = run_trial(model, rows.take(train), rows.take(test), declared)
+        placed = trial.tested.rows._replace(X=np.asarray(test))
+        yield trial._replace(tested=trial.tested._replace(rows=placed))
+
+
+def summarise(kind: Kind, folds: Sequence[Mapping[str, float]]) -> tuple[dict[str, float], dict[str, float]]:
+    """Each metric's mean and standard deviation, over the folds in which it is defined."""
     means, deviations = dict[str, float](), dict[str, float]()
-    for name in dict.fromkeys(name for trial in trials for name in trial.metrics):
-        values = np.array([trial.metrics.get(name, np.nan) for trial in trials])
+    for name in dict.fromkeys(name for fold in folds for name in fold):
+        values = np.array([fold.get(name, np.nan) for fold in folds])
         values = values[~np.isnan(values)]
         if not len(values):
             means[name] = np.nan
         elif name in kind.standard_errors:
             means[name] = float(np.linalg.norm(values) / len(values))
         elif middle := kind.interval_ends.get(name):
-            reaches = np.array([t.metrics[name] - t.metrics[middle] for t in trials if name in t.metrics])
+            reaches = np.array([fold[name] - fold[middle] for fold in folds if name in fold])
             means[name] = means[middle] + math.copysign(np.linalg.norm(reaches) / len(reaches), reaches.sum())
         else:
             means[name] = float(values.sum() / len(values))

@@ -74,11 +74,7 @@ def read_dataset(
     a stream.
     """
     table = data.head if isinstance(data, Parts) else data
-    if unknown := [name for name in roles.metadata if name not in kind.metadata]:
-        taken = f"--column takes {either(kind.metadata)} here" if kind.metadata else "it has no such columns"
-        raise ValueError(
-            f"a pipeline that starts with {kind.name} takes no --{option_for(unknown[0])}; {taken}"
-        )
+    check_roles(kind, roles.metadata)
     if roles.label_separator is not None and not (kind.takes_label_lists and roles.label_separator):
         raise ValueError("--label-separator takes the text between labels, for a kind with several in a row")
     known = like.columns.schema if like else None
@@ -146,6 +142,14 @@ def read_dataset(
         spelled = {name: getattr(spread.schema, name) | getattr(numbers, name) for name in marks}
         columns = under(spread, replace(schema, date_orders=spread.schema.date_orders, **spelled))
     return Dataset(columns, y, metadata.pop(_WEIGHT, None), metadata, vocabulary, table)
+
+
+def check_roles(kind: Kind, roles: Iterable[str]) -> None:
+    if unknown := [name for name in roles if name not in kind.metadata]:
+        taken = f"--column takes {either(kind.metadata)} here" if kind.metadata else "it has no such columns"
+        raise ValueError(
+            f"a pipeline that starts with {kind.name} takes no --{option_for(unknown[0])}; {taken}"
+        )
 
 
 def read_metadata(table: Table, kind: Kind, columns: Mapping[str, str]) -> dict[str, Array]:

@@ -72,3 +72,14 @@ class Evaluation:
     def picture(self, problem: Problem, y: Any, ask: Callable[[Want], Array]) -> Picture | None:
         """What a report shows of test rows: their problem, the user's `y`, and the stack's own answers."""
         return None
+
+    def review(
+        self,
+        y: Any,
+        predicted: Prediction,
+        encoding: State,
+        weight: Array | None,
+        metadata: Mapping[str, Any],
+    ) -> Iterable[str | Picture]:
+        """Sentences and further pictures for `evaluate --report`, from what `metrics` is given."""
+        return ()

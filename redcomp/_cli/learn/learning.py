@@ -18,6 +18,7 @@ from ..._model.inputs import Rows
 from ..._model.learning import learn, prepare_ahead
 from ..._model.reduction import Reduction
 from ..._model.storage.models import save
+from ..._model.tested import record_of
 from ..._plan.streaming import takes_late_classes
 from ..._present.figures import figure
 from .faults import placed
@@ -158,6 +159,9 @@ class Learning:
 
     def _save(self, *, is_finished: bool = False) -> None:
         self._stack.progress = vars(self._feed.fingerprinted(replace(self._place, is_finished=is_finished)))
+        if (loss := self._place.progressive_loss) is not None:
+            name = self._stack.plan.kind.stream_loss_name
+            self._stack.record = record_of({name: loss}, "each row was answered before it was learned")
         self._model._adopt(self._stack)  # for the classes that came late
         save(self._model, self._output)
         self._saved, self._saved_at = self._place, time.monotonic()

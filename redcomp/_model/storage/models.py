@@ -65,6 +65,7 @@ def save(model: Any, path: str | os.PathLike[str]) -> None:
         **describe_requirements(stack.plan, packed.types, has_objects=has_objects),
         "columns": listed(getattr(model, "feature_names_in_", None)),
         "classes": listed(fitted.get("classes_")),
+        "record": stack.record,
     }
     if stack.preparation and not front:
         schema = stack.preparation.schema
@@ -100,6 +101,7 @@ def load(path: str | os.PathLike[str], trusted: Iterable[Any] = ()) -> Any:
         preparation = saved and (HashedPreparation if "bits" in saved else Preparation).from_state(saved)
         root = rebuild(state["tree"], plan, trusted)
         stack = FittedStack(plan, root, encoding, preparation, **state.get("stream", {}))
+        stack.record = manifest.get("record", {})
         model._adopt(stack, **_with_names_as(object, state["inputs"]))
         front = state["front"]
         return Pipeline([*front["steps"], (front["name"], model)]) if front else model

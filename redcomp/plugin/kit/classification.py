@@ -207,8 +207,6 @@ class ClassEvaluation(Evaluation):
         weight: Array | None,
         metadata: Mapping[str, Any],
     ) -> dict[str, float]:
-        from sklearn.metrics import accuracy_score, f1_score, recall_score
-
         labels, classes = as_labels(y), encoding["classes"]
         check_alike(labels, classes, "y")
         truth, chosen = codes(labels, classes), codes(predicted.labels, classes)
@@ -216,13 +214,16 @@ class ClassEvaluation(Evaluation):
         unseen = truth < 0
         truth[unseen] = len(classes) + codes(labels[unseen], distinct(labels[unseen]))
         weight = np.ones(len(labels)) if weight is None else weight
-        actual = np.unique(truth[weight > 0])
-        either = np.union1d(actual, chosen[weight > 0])
-        macro = {"average": "macro", "sample_weight": weight}
+        width = max(truth.max(), chosen.max()) + 2
+        hits, actual, said = (
+            np.bincount(each + 1, amounts, width)
+            for each, amounts in ((truth, weight * (truth == chosen)), (truth, weight), (chosen, weight))
+        )
+        either = actual + said
         results = {
-            "accuracy": float(accuracy_score(truth, chosen, sample_weight=weight)),
-            "balanced_accuracy": float(recall_score(truth, chosen, labels=actual, **macro)),
-            "macro_f1": float(f1_score(truth, chosen, labels=either, **macro)),
+            "accuracy": float(hits.sum() / actual.sum()),
+            "balanced_accuracy": float(np.mean(hits[actual > 0] / actual[actual > 0])),
+            "macro_f1": float(np.mean(2 * hits[either > 0] / either[either > 0])),
         }
         if predicted.probabilities is not None:  # scikit-learn's log_loss refuses one class, or an unseen one
             given = predicted.probabilities[np.arange(len(truth)), np.where(unseen, 0, truth)] * ~unseen

@@ -6,7 +6,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.linear_model import Ridge
 
 from redcomp import PipelineError, Reduction, compare, load, parse, save
-from redcomp._selection.cross_validation import Trial, summarise
+from redcomp._selection.cross_validation import summarise
 from redcomp.plugin import Prediction
 
 METHODS = ["greedy", "softmax", "bagging", "squarecb"]
@@ -122,9 +122,7 @@ def test_the_interval_covers_the_true_value_even_when_rewards_are_rare(k, click_
 
 def test_over_folds_the_interval_is_that_of_their_mean():
     rng = np.random.default_rng(0)
-    means, _ = summarise(
-        parse("bandit").kind, [Trial(metrics_of(rng, 2000, 3, 0.5), 0, 0, 1) for _ in range(5)]
-    )
+    means, _ = summarise(parse("bandit").kind, [metrics_of(rng, 2000, 3, 0.5) for _ in range(5)])
     expected = means["ips_value"] + np.array([-1.96, 1.96]) * means["standard_error"]
     assert [means["ips_low"], means["ips_high"]] == pytest.approx(expected, abs=0.002)
 

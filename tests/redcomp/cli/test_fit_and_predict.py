@@ -10,6 +10,7 @@ from run_command import report, run
 
 import redcomp
 from redcomp._cli import answers
+from redcomp._cli.evaluate import files
 from redcomp._plan.registry import installed
 
 LEVEL = np.arange(60) % 3
@@ -78,8 +79,7 @@ def saved(tmp_path_factory):
 
 
 def test_every_kind_is_covered():
-    covered = {redcomp.parse(pipeline).kind.name for pipeline in CASES}
-    covered |= {"quantile", "ranking", "oneclass", "interval", "survival"}
+    covered = {redcomp.parse(pipeline).kind.name for pipeline in CASES | OTHERS}
     assert covered == {entry.name for entry in installed().with_role("kind")}
 
 
@@ -88,6 +88,32 @@ def test_an_easy_problem_is_answered_as_typed(tmp_path, pipeline):
     columns, options, expected = CASES[pipeline]
     found = predict(*fit(tmp_path, pipeline, columns, options))
     assert found == {name: list(map(str, cells)) for name, cells in (expected or columns).items()}
+
+
+OTHERS = {
+    "quantile(q=[0.9, 0.1]) -> binary(logistic)": ({"y": np.arange(60.0)}, "--target y"),
+    "interval -> linear": ({"y": FEATURES["x"] + np.arange(60) % 5}, "--target y"),
+    "survival": ({"y": LEVEL * 10 + np.arange(60) % 5 + 1, "e": ACTION > 0}, "--target y --column event=e"),
+    "ranking": ({"y": LEVEL, **GROUP}, "--target y --group g"),
+    "oneclass": ({"y": (np.arange(60) % 6 == 0) * 1}, "--target y"),
+}
+
+
+@pytest.mark.parametrize("pipeline", CASES | OTHERS)
+def test_every_kind_is_scored_sliced_written_and_reported(tmp_path, pipeline, monkeypatch):
+    monkeypatch.setattr("redcomp._selection.pooling.RESAMPLES", 3)
+    monkeypatch.setattr(files, "_SECONDS_TO_WEIGH_COLUMNS", 0)
+    columns, options, *_ = (CASES | OTHERS)[pipeline]
+    model, data = fit(tmp_path, pipeline, columns, options)
+    extras = "--by", "colour", "--predictions", tmp_path / "p.csv", "--report", tmp_path / "r.html"
+    assert len(report("evaluate", pipeline, data, *options.split(), "--cv", 2, *extras)["slices"]) == 3
+    assert len(pd.read_csv(tmp_path / "p.csv")) == 60
+    found = report("evaluate", model, data, *extras)
+    assert found["metrics"] == report("evaluate", pipeline, data, *options.split(), "--test", data)["metrics"]
+    assert found["intervals"]
+    written = pd.read_csv(tmp_path / "p.csv", dtype=str, keep_default_na=False)
+    for name, cells in predict(model, data).items():
+        assert list(written.get(f"predicted_{name}", written[name])) == cells
 
 
 def test_each_quantile_has_a_column(tmp_path):

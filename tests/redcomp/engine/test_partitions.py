@@ -11,7 +11,7 @@ from scipy import sparse
 from support import classes_data, in_partitions, labels_data, never_loaded, spy
 
 from redcomp import Reduction, audit, compare
-from redcomp._selection.cross_validation import all_metrics
+from redcomp._selection.cross_validation import score
 from redcomp.plugin import Partitioned
 from redcomp.plugin._scheduler import Scheduler, constant
 
@@ -147,12 +147,12 @@ def test_faults_show_before_anything_is_computed():
 
 def test_what_does_not_fit_is_judged_on_a_sample_and_says_so():
     model, split = Reduction("ovr -> logistic").fit(X, y), in_partitions(X, SIZES)
-    exact = all_metrics(model, model._test_rows(X, y, None, {}))
+    exact = score(model, model._test_rows(X, y, None, {})).metrics
     with room_for(500):
         with pytest.warns(UserWarning, match=r"the audit is of \d+ of the 600 rows"):
             assert audit(model, split, y).holds
         with pytest.warns(UserWarning, match="only a sample of the test rows gave log_loss"):
-            metrics = all_metrics(model, model._test_rows(split, y, None, {}))
+            metrics = score(model, model._test_rows(split, y, None, {})).metrics
         with pytest.warns(UserWarning, match="a sample of 100 of the 600 rows"):
             table = compare("multiclass -> {ovr, ovo} -> ridge", split, y, cv=2, random_state=0)
     assert metrics["accuracy"] == exact["accuracy"]

@@ -1,0 +1,71 @@
+"""`redcomp evaluate`."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from .. import options
+from ..output import check_destination, check_distinct, check_page_destination, is_model_file, note
+from ..training import Training, trains
+
+
+@trains
+def evaluate(
+    pipeline: options.PipelineOrModel,
+    training: Training,
+    test: options.Test = None,
+    cv: options.Folds = None,
+    by: Annotated[list[str] | None, Option(metavar="COLS", help="Also score each slice of these.")] = None,
+    resamples: Annotated[
+        int | None, Option(metavar="N", min=0, max=10**5, help="For bootstrap intervals; 0 for none.")
+    ] = None,
+    predictions: Annotated[
+        Path | None, Option(metavar="FILE", help="Write the scored rows' answers, beside ids and targets.")
+    ] = None,
+    keep: options.Keep = None,
+    verbatim: options.Verbatim = False,
+    report: options.Report = None,
+    trust: options.Trust = None,
+    as_json: options.Json = False,
+) -> None:
+    """Score a pipeline on a test file or by cross-validation, or a saved model on DATA."""
+    is_saved = is_model_file(pipeline)
+    inputs = [training.data, *filter(None, [test]), *[Path(pipeline)] * is_saved]
+    if predictions is not None:
+        check_destination("--predictions", predictions, *inputs)
+    elif keep:
+        raise ValueError("--keep copies columns into the file of --predictions; name that file")
+    check_page_destination(report, *inputs)
+    check_distinct({"--predictions": predictions, "--report": report})
+    if is_saved:
+        training.refuse_for_saved(test=test, cv=cv)
+    options.check_one_way(test, cv)
+
+    from ..._selection.pooling import RESAMPLES
+    from ..._tables.outputs import Output
+    from ..bystanders import Bystanders
+    from .files import write_predictions, write_report
+    from .findings import findings, show
+    from .runs import of_pipeline, of_saved
+
+    if resamples is None:
+        resamples = RESAMPLES if is_saved or by or report else 0
+    output = predictions and Output(predictions, verbatim)
+    others = Bystanders(by or (), keep or (), copies=output is not None)
+    with (
+        of_saved(Path(pipeline), trust or (), training, others)
+        if is_saved
+        else of_pipeline(
+            pipeline, training, test, cv, others, keeps_answers=bool(resamples or by or output or report)
+        )
+    ) as run:
+        if output:  # the files come first, so that a closed pipe cannot cost them
+            write_predictions(output, run, others)
+        found = findings(run, others, resamples, training.seed)
+        if report is not None:
+            write_report(report, run, others, found, training)
+    show(found, run, as_json)
+    for path, what in ((predictions, "answers"), (report, "report")):
+        if path is not None:
+            note(f"wrote the {what} to {path}")

@@ -1,0 +1,91 @@
+"""The two ways to come by answers that can be scored: fitting a pipeline, and opening a model."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from ..._model.inputs import Rows, as_sliceable
+from ..._model.storage.models import load
+from ..._model.swapping import last_step
+from ..._plan.plan import Plan
+from ..._plan.resolve import resolve
+from ..._selection.cross_validation import Trial, score
+from ..._tables.schema import Schema
+from ...plugin._features import count_rows
+from ..bystanders import Bystanders
+from ..opening import progress
+from ..room import room_for_rows
+from ..saved import read_file
+from ..training import Training
+
+
+class Run(NamedTuple):
+    plan: Plan
+    trials: list[Trial]
+    """Only the first keeps its model and its features."""
+    model: Any
+    rows: Rows
+    """That model as the user has it, perhaps inside a Pipeline, and those rows as it takes them."""
+    schema: Schema
+    method: str
+    facts: dict[str, Any]
+    """For the JSON."""
+    conventions: dict[str, Any]
+
+
+@contextmanager
+def of_pipeline(
+    pipeline: str,
+    training: Training,
+    test: Path | None,
+    cv: int | None,
+    others: Bystanders,
+    *,
+    keeps_answers: bool,
+) -> Iterator[Run]:
+    plan = resolve(pipeline)
+    with training.reading(plan.kind, test, others=others) as (train, held_out):
+        trials: list[Trial] = []
+        for trial in training.trials(pipeline, plan.kind, train, held_out, cv):
+            unneeded = ["model", "test"] * bool(trials) + ["tested"] * (not keeps_answers)
+            trials.append(trial._replace(**dict.fromkeys(unneeded)))  # type: ignore[arg-type]
+        facts = {
+            "n_rows": len(train.X),
+            "n_test_rows": None if held_out is None else len(held_out.X),
+            "n_folds": len(trials) if held_out is None else None,
+            "fit_seconds": sum(trial.fit_time for trial in trials),
+        }
+        method, first = training.method(train, held_out, len(trials)), trials[0]
+        conventions = plan.kind.conventions(train.y)
+        yield Run(plan, trials, first.model, first.test, train.X.schema, method, facts, conventions)
+
+
+@contextmanager
+def of_saved(path: Path, trust: Sequence[str], training: Training, others: Bystanders) -> Iterator[Run]:
+    model = load(path, trust)
+    reduction = last_step(model).set_params(n_jobs=training.jobs)
+    stack, kind = reduction.stack_, reduction.stack_.plan.kind
+    with room_for_rows(training.memory, None, training.jobs) as room:
+        with progress("Reading"):
+            file = read_file(model, training, others, room)
+        rows = file.rows
+        if model is not reduction and len(model) > 1:
+            rows = rows._replace(X=model[:-1].transform(rows.X))
+        if not stack.preparation:
+            rows = rows._replace(X=reduction._validated(as_sliceable(rows.X), reset=False))
+        n_rows = count_rows(rows.X)
+        facts = {
+            "model": str(path),
+            "n_rows": stack.n_rows or None,
+            "n_test_rows": n_rows,
+            "n_folds": None,
+            "when_made": stack.record or None,
+        }
+        method = f"{path}, scored on {n_rows:,} rows"
+        classes = stack.encoding.get("classes")
+        has_both = kind.fixed_classes and classes is not None  # DATA may have rows of only one
+        conventions = kind.conventions(classes if has_both else rows.y)
+        yield Run(
+            stack.plan, [score(reduction, rows)], model, file.rows, file.schema, method, facts, conventions
+        )
