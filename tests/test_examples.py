@@ -1,9 +1,11 @@
 """Each example runs, and shows what it says that it shows."""
 
 import pkgutil
+import re
 import runpy
 from pathlib import Path
 
+import pandas as pd
 import pytest
 
 import redcomp_examples
@@ -19,6 +21,21 @@ def test_every_example_has_a_test_here_or_with_its_kind():
     others = "".join(path.read_text("utf-8") for path in Path(__file__).parent.glob("plugins/*/test_*.py"))
     for name in names:
         assert f"test_{name}" in globals() or f'examples.{name}"' in others or f'"{name}.py"' in others
+
+
+def test_at_work(capsys, tmp_path, monkeypatch):
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    monkeypatch.setattr("redcomp._selection.pooling.RESAMPLES", 20)
+    result, (out, err) = run("at_work"), capsys.readouterr()
+    later, decided = (pd.read_csv(Path(result["folder"], name)) for name in ("next.csv", "decisions.csv"))
+    is_cheaper = decided.p_malignant * later.missed > decided.p_benign * later.biopsy
+    assert is_cheaper.equals(decided.diagnosis == "malignant")
+    assert is_cheaper.equals(decided.cost_malignant < decided.cost_benign)
+    assert "When made: 5-fold cross-validation" in out
+    [alarm] = [line for line in err.splitlines() if "redcomp drift" in line]
+    assert ("radius" in alarm, "texture" in alarm, "smoothness" in alarm) == (True, True, False)
+    page = (Path(__file__).parent.parent / "docs" / "at-work.md").read_text("utf-8").replace("\\\n  ", "")
+    assert re.findall(r"^redcomp (.*)", page, re.MULTILINE) == result["COMMANDS"]
 
 
 def test_multilabel(capsys):

@@ -1,6 +1,5 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any, Literal
 
 import numpy as np
@@ -106,21 +105,26 @@ class Multilabel(Kind):
     def metrics(
         self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
     ) -> dict[str, float]:
-        from sklearn.metrics import accuracy_score, f1_score, hamming_loss
-
         truth, chosen = _targets.to_matrix(y, encoding), _targets.to_matrix(predicted.labels, encoding)
         n_rows, k = truth.shape
-        width = max(k, 2)  # scikit-learn takes one column for a binary target, so an empty one is added
-        truth.resize(n_rows, width)
-        chosen.resize(n_rows, width)
-        f1_by = partial(f1_score, truth, chosen, labels=np.arange(k), sample_weight=weight)
-        results = {
-            "subset_accuracy": float(accuracy_score(truth, chosen, sample_weight=weight)),
-            "micro_f1": float(f1_by(average="micro", zero_division=0)),
-            "macro_f1": float(f1_by(average="macro", zero_division=0)),
-            "example_f1": float(f1_by(average="samples", zero_division=1)),
-            "hamming_loss": float(hamming_loss(truth, chosen, sample_weight=weight) * (width / k)),
+        chosen.resize(n_rows, k)
+        weight = np.ones(n_rows) if weight is None else weight
+        tables = truth.multiply(chosen), truth, chosen
+        (hits, actual, said), (row_hits, *row_sizes) = zip(
+            *((weight @ t, t @ np.ones(k)) for t in tables), strict=True
+        )
+        either, row_either = actual + said, sum(row_sizes)
+        per_row = {
+            "subset_accuracy": 2 * row_hits == row_either,
+            "example_f1": np.where(row_either, 2 * row_hits / np.maximum(row_either, 1), 1),
+            "hamming_loss": (row_either - 2 * row_hits) / k,
         }
+        means = {name: float(np.average(values, weights=weight)) for name, values in per_row.items()}
+        results = {
+            "subset_accuracy": means["subset_accuracy"],
+            "micro_f1": float(2 * hits.sum() / (either.sum() or 1)),
+            "macro_f1": float(np.mean(2 * hits / np.where(either, either, 1))),
+        } | means
         if predicted.scores is not None:
             is_hit = truth[np.arange(n_rows), predicted.scores.argmax(axis=1)]
             results["precision_at_1"] = float(np.average(is_hit, weights=weight))

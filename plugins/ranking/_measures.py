@@ -54,15 +54,20 @@ def pairwise_accuracy(y: Array, scores: Array, groups: Array, weight: Array) -> 
 
 def ndcg(y: Array, scores: Array, groups: Array, weight: Array, depth: int) -> float:
     """The mean over groups with something relevant, each counted by the mean weight of its rows."""
-    from sklearn.metrics import ndcg_score
+    sizes, top = np.bincount(groups), np.zeros(groups.max() + 1)
+    np.maximum.at(top, groups, y)
+    gain = np.exp2(y - top[groups]) - np.exp2(-top[groups])  # 2^y - 1, scaled so that it cannot overflow
+    found, best = (_discounted(gain, key, groups, depth) for key in (scores, y))
+    importance = (best > 0) * np.bincount(groups, weight) / np.maximum(sizes, 1)
+    if not importance.any():
+        return np.nan
+    return float(np.average(found / np.where(best, best, 1), weights=importance))
 
-    order, size = np.argsort(groups, kind="stable"), np.bincount(groups)[groups]
-    total = counted = 0.0
-    for n in np.unique(size):  # scikit-learn takes a table, so groups of one size go together
-        rows = order[size[order] == n].reshape(-1, n)
-        if len(rows := rows[y[rows].any(axis=1)]):
-            top, importance = y[rows].max(axis=1, keepdims=True), weight[rows].mean(axis=1)
-            gain = np.exp2(y[rows] - top) - np.exp2(-top)  # 2^y - 1, scaled so that it cannot overflow
-            mean = ndcg_score(gain, scores[rows], k=depth, sample_weight=importance) if n > 1 else 1
-            total, counted = total + mean * importance.sum(), counted + importance.sum()
-    return float(total / counted) if counted else np.nan
+
+def _discounted(gain: Array, scores: Array, groups: Array, depth: int) -> Array:
+    """Each group's gains, discounted by their places. Rows that tie share their places' discounts."""
+    order = np.lexsort((-scores, groups))
+    (start, _), (tie_start, tie_stop) = runs(groups[order]), runs(groups[order], scores[order])
+    so_far = np.append(0, np.cumsum(1 / np.log2(np.arange(depth) + 2)))
+    shared = so_far[np.minimum(tie_stop - start, depth)] - so_far[np.minimum(tie_start - start, depth)]
+    return np.bincount(groups[order], gain[order] * shared / (tie_stop - tie_start))
