@@ -16,6 +16,7 @@ from .._language.values import read_value, write_value
 from ..plugin import Range
 from ..plugin._parameters import BRANCH
 
+_KEPT_HINTS = "_redcomp_hints"
 _PLAIN_TYPES: dict[Any, tuple[Any, str]] = {
     bool: (bool, "true or false"),
     int: (numbers.Integral, "a whole number"),
@@ -64,7 +65,9 @@ def value_fields(cls: Any) -> dict[str, dataclasses.Field[Any]]:
 
 
 def default_of(field: dataclasses.Field[Any]) -> Any:
-    return field.default if field.default_factory is dataclasses.MISSING else field.default_factory()
+    default = field.default_factory() if callable(field.default_factory) else field.default
+    # A class that reaches a worker by value brings its own copies of MISSING.
+    return dataclasses.MISSING if isinstance(default, type(dataclasses.MISSING)) else default
 
 
 def instantiate(cls: Any, given: Mapping[str, Given], span: Span, **branches: Any) -> Any:
@@ -103,7 +106,13 @@ def changed_values(instance: Any) -> dict[str, Any]:
 
 @functools.cache
 def type_hints(cls: type) -> dict[str, Any]:
-    return typing.get_type_hints(cls, include_extras=True)
+    return vars(cls).get(_KEPT_HINTS) or typing.get_type_hints(cls, include_extras=True)
+
+
+def keep_hints(cls: type) -> None:
+    """Annotations that are text name things in the class's script, which a worker does not have."""
+    if dataclasses.is_dataclass(cls):
+        setattr(cls, _KEPT_HINTS, {name: type_hints(cls)[name] for name in value_fields(cls)})
 
 
 def literal_choices(hint: Any) -> list[Any]:

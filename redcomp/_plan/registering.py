@@ -2,9 +2,11 @@
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 from ..plugin import Kind, Learner, Stage
+from .parameters import keep_hints
 from .registry import LOCAL, REGISTERED, Registry, installed, normalise, package_of
 
 
@@ -24,6 +26,9 @@ def register(*classes: Any) -> Any:
                 if taken.package != LOCAL and not taken.is_recent:
                     owner = f"the {taken.role} {taken.name} of {taken.package}"
                     raise ValueError(f"the name {name!r} is taken by {owner}; choose another")
+    for each in classes:
+        with suppress(NameError):  # it may be defined by the time that a parameter is set
+            keep_hints(each)
     adopt(classes)
     return classes[0] if classes else None
 

@@ -1,29 +1,37 @@
 """`register`, and what `plugin check` says of a stage that is wrong."""
 
+import pickle
 import subprocess
 import sys
-from dataclasses import dataclass
+from dataclasses import MISSING, dataclass
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from support import classes_data
 
 from redcomp import PipelineError, Reduction, load, parse, register, save
+from redcomp._plan.parameters import default_of
 from redcomp._plan.registry import REGISTERED, installed
 from redcomp.plugin import Learner, Prediction, Stage, hookimpl
 from redcomp.testing import StageCheckError, check_stage
 
 X, Y = classes_data()
 SCRIPT = """
+from __future__ import annotations
 from dataclasses import dataclass
+from typing import Annotated
 import redcomp
-from redcomp.plugin import Prediction, Stage, hookimpl
+from redcomp.plugin import Prediction, Range, Stage, hookimpl
 from sklearn.datasets import load_iris
 from sklearn.model_selection import cross_val_score
 
 @redcomp.register
 @dataclass(frozen=True)
 class Mine(Stage):
+    times: Annotated[int, Range(1)] = 1
+    sign: int = 1
+
     name, source, target = "mine", "multiclass", "binary"
 
     @hookimpl
@@ -32,10 +40,10 @@ class Mine(Stage):
 
     @hookimpl
     def transform_prediction(self, predictions):
-        return Prediction(scores=predictions.scores)
+        return Prediction(scores=self.sign * self.times * predictions.scores)
 
 X, y = load_iris(return_X_y=True)
-ours, theirs = (redcomp.Reduction(f"{stage} -> ridge") for stage in ("mine", "ovr"))
+ours, theirs = (redcomp.Reduction(f"{stage} -> ridge") for stage in ("mine(times=2)", "ovr"))
 assert (cross_val_score(ours, X, y, n_jobs=2, error_score="raise") == cross_val_score(theirs, X, y)).all()
 """
 
@@ -98,6 +106,12 @@ def test_a_class_is_usable_at_once_and_a_later_one_replaces_it():
 @pytest.mark.long
 def test_workers_get_the_classes_of_a_script():
     subprocess.run([sys.executable, "-c", SCRIPT], check=True)
+
+
+def test_a_field_keeps_its_default_on_the_way_to_a_worker():
+    missing = pickle.loads(pickle.dumps(MISSING))
+    assert default_of(SimpleNamespace(default=3, default_factory=missing)) == 3
+    assert default_of(SimpleNamespace(default=missing, default_factory=missing)) is MISSING
 
 
 def test_a_model_says_what_it_needs_when_it_is_saved_and_loaded(tmp_path):
