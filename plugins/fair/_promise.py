@@ -87,4 +87,4 @@ def judge(problem: Problem, predictions: Predictions, constraint: str, record: S
         )
     if not is_known.all():
         parts.append(f"rows of a group or label that training lacked are left out ({(~is_known).sum():,})")
-    return Finding("; ".join(parts), chance)
+    return Finding("; ".join(parts), chance if expected.noise.any() else np.nan)

@@ -64,7 +64,7 @@ class Audit:
             outcome = "FAILS" if holds is False else "holds"
             return f"{loss:.4g}, " + ("no bound" if bound is None else f"bound {bound:.4g}: {outcome}")
 
-        is_within_bound = self.holds is not False or (self.promise is not None and not self.promise.holds)
+        is_within_bound = self.bound is None or is_within(self.loss, self.bound, 1)
         lines = [str(self.promise)] if self.promise else []
         lines.append(f"{self.measure} {verdict(self.loss, self.bound, is_within_bound)}")
         for s in self.stages:
@@ -91,7 +91,7 @@ def audit_problem(root: Fitted, problem: Problem, unseen: Any = None) -> Audit:
     visited = [step for step in top.walk() if isinstance(step, StageStep) and step in replay.tallies]
     stages = tuple(_stage_audit(step, replay.tallies[step]) for step in visited)
     holds = None if bound is None else is_within(loss, bound, mass)
-    holds = holds if promise is None else promise.holds and holds is not False
+    holds = holds if promise is None or holds is False else promise.holds
     return Audit(
         loss=_rate(loss + lost, mass + lost),
         bound=None if bound is None else _rate(bound + lost, mass + lost),

@@ -1,5 +1,6 @@
 """Tests the first stage's promise about new rows."""
 
+import math
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -9,15 +10,19 @@ from ..plugin import Finding, Prediction, Predictions, Problem, Want
 
 
 class PromiseAudit(NamedTuple):
-    """`chance` is that of test rows this bad, were the promise kept. It fails below one in a thousand."""
+    """`chance` is that of test rows this bad, were the promise kept. It fails below one in a thousand.
+
+    Where the rows cannot test it, `chance` is NaN and `holds` is None.
+    """
 
     promise: str
     finding: str
     chance: float
-    holds: bool
+    holds: bool | None
 
     def __str__(self) -> str:
-        verdict = "is kept" if self.holds else f"is BROKEN (the chance of this is {self.chance:.2g})"
+        broken = f"is BROKEN (the chance of this is {self.chance:.2g})"
+        verdict = {True: "is kept", False: broken, None: "cannot be tested on these rows"}[self.holds]
         return f"The promise {verdict}: {self.promise}. Here {self.finding}."
 
 
@@ -35,5 +40,8 @@ def audit_promise(root: Fitted, problem: Problem, ask: Callable[[Want], Any]) ->
     found: Finding | None = step.hook.test_promise(
         problem=problem, predictions=answers, kind=step.kind, state=root.state
     )
+    if found is None:
+        return None
     promise = step.claims(len(root.classes), step.kind.facts).promise
-    return found and PromiseAudit(promise, found.text, float(found.chance), not found.is_broken)
+    holds = None if math.isnan(found.chance) else not found.is_broken
+    return PromiseAudit(promise, found.text, float(found.chance), holds)

@@ -8,7 +8,6 @@ import numpy as np
 from scipy import stats
 
 from .._guarantees.compose import compose
-from .._plan.plan import Plan
 from .._present.standing import Role, Standing
 from ..plugin import Finding
 from .entrant import Entrant
@@ -113,7 +112,7 @@ class Table:
             fit_time=_mean([result.fit_time for result in results]),
             predict_time=_mean([result.predict_time for result in results]),
             n_models=max((r.n_models * (candidate.role != "baseline") for r in results), default=None),
-            guarantee=_guarantee(entrant.plan, n_classes, candidate in self._broken)
+            guarantee=_guarantee(entrant, n_classes, candidate in self._broken)
             if candidate.role == "reduction"
             else "",
             role=candidate.role,
@@ -130,16 +129,21 @@ def _mean(values: list[float]) -> float:
 
 def _broken_promise(entrant: Entrant) -> str:
     """The folds' test rows are apart, so Fisher's method joins their chances."""
-    audits = [result.promise for result in entrant.results if result.promise]
+    audits = [
+        result.promise for result in entrant.results if result.promise and result.promise.holds is not None
+    ]
     chances = [max(each.chance, 1e-300) for each in audits]
     if not audits or not Finding("", stats.combine_pvalues(chances).pvalue).is_broken:
         return ""
     return f"it breaks its promise; in one fold, {min(audits, key=lambda each: each.chance).finding}"
 
 
-def _guarantee(plan: Plan, n_classes: int | None, is_broken: bool) -> str:
+def _guarantee(entrant: Entrant, n_classes: int | None, is_broken: bool) -> str:
+    plan = entrant.plan
     promised = compose(plan, None if plan.kind.fixed_classes else n_classes)
     if promised.promise:
+        if not any(result.promise and result.promise.holds is not None for result in entrant.results):
+            return "promise untested"
         return "promise BROKEN" if is_broken else "promise kept"
     bound = "no bound" if promised.error is None else f"≤ {promised.error}"
     return f"{bound}, consistent" if promised.consistent else bound

@@ -142,7 +142,10 @@ class Evidence(NamedTuple):
 
 
 class Finding(NamedTuple):
-    """What test rows show of a promise, in a phrase, and the `chance` of rows this bad were it kept."""
+    """What test rows show of a promise, in a phrase, and the `chance` of rows this bad were it kept.
+
+    A chance of NaN says that these rows cannot test it.
+    """
 
     text: str
     chance: float

@@ -8,6 +8,8 @@ from sklearn.metrics import hamming_loss, zero_one_loss
 from support import classes_data, labels_data, stages_installed
 
 from redcomp import Reduction, audit
+from redcomp._guarantees.audit import Audit
+from redcomp._guarantees.promises import PromiseAudit
 from redcomp.plugin import Guarantee, Stage, hookimpl
 
 WEIGHT = np.random.default_rng(0).integers(4, size=120)
@@ -81,3 +83,11 @@ def test_the_costliest_sub_problems_have_the_users_class_names(text):
         "A or R: 2 errors",
         "A or B: 1 error",
     ]
+
+
+@pytest.mark.parametrize(("loss", "verdict"), [(0.3, "FAILS"), (0.1, "holds")])
+def test_a_broken_promise_does_not_sway_the_verdict_on_the_bound(loss, verdict):
+    report = Audit(
+        loss, 0.2, False, "error rate", 0, (), (), PromiseAudit("all is well", "it is not", 0, False)
+    )
+    assert str(report).endswith(f"bound 0.2: {verdict}")

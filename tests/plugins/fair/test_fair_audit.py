@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy.stats import binomtest
 
-from redcomp import Reduction, audit
+from redcomp import Reduction, audit, compare
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*training row", "ignore:.*training has none")
 CONSTRAINTS = ["demographic_parity", "equalized_odds", "equal_opportunity"]
@@ -75,3 +75,18 @@ def test_it_sees_coins_that_equal_rows_share():
     broken = [each.finding for each in found if not each.holds]
     assert broken
     assert all("equal rows share a coin" in finding for finding in broken)
+
+
+@pytest.mark.parametrize("groups", [(7, 8), (0, 7)])
+def test_without_two_known_groups_the_promise_is_untested(groups):
+    X, y, group = rows = people(np.random.default_rng(0), 200)
+    report = audit(fitted("fair", rows), X, y, sensitive=np.take(groups, group))
+    assert (report.holds, report.promise.holds) == (None, None)
+    assert "cannot be tested" in str(report)
+
+
+def test_compare_does_not_call_an_untested_promise_kept():
+    X, y, group = people(np.random.default_rng(0), 200, (0.4, 0.3, 0.3))
+    folds = [(np.flatnonzero(group != each), np.flatnonzero(group == each)) for each in (0, 1)]
+    table = compare("fair -> logistic", X, y, cv=folds, sensitive=group)
+    assert "promise untested" in table["guarantee"].tolist()
