@@ -108,11 +108,15 @@ class Abstain(Classification):
         return self.row_losses(problem, answers) if metric == "loss" else None
 
     def contenders_for(self, survey: Survey) -> list[str]:
-        below = survey.contenders_of("multiclass")
+        scored = survey.contenders_of("multiclass", "scores")
         if self.risk:
-            return [f"selective -> {line}" for line in below]
-        # chow needs probabilities, which a kernel machine gives only at five times the cost.
-        lines = [f"{'selective' if 'svm' in line else 'chow'} -> {line}" for line in below]
+            return [f"selective -> {line}" for line in scored]
+        with_chances = survey.contenders_of("multiclass", "probabilities")
+        lines = [
+            f"{'chow' if line in with_chances else 'selective'} -> {line}"
+            for line in survey.contenders_of("multiclass")
+            if line in with_chances or line in scored
+        ]
         return [*lines, *(f"reject_class -> {line}" for line in survey.contenders_of("costsensitive")[:2])]
 
     def picture(self, problem: Problem, y: Any, ask: Callable[[Want], Array]) -> Picture | None:

@@ -1,5 +1,4 @@
 import json
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Annotated, Any
@@ -89,9 +88,7 @@ class Sets(Classification):
         return answers.labels.sum(axis=1, dtype=np.float64) if metric == "mean_size" else None
 
     def contenders_for(self, survey: Survey) -> list[str]:
-        lines = survey.contenders_of("multiclass")
-        # A tree over the classes scores none of them.
-        return [f"conformal -> {line}" for line in lines if not re.search("dichotomy|filter_tree", line)]
+        return [f"conformal -> {line}" for line in survey.contenders_of("multiclass", "scores")]
 
     def picture(self, problem: Problem, y: Any, ask: Callable[[Want], Array]) -> Picture | None:
         counts = np.bincount(ask("labels").sum(axis=1))

@@ -17,7 +17,7 @@ from .._plan.parameters import changed_values
 from .._plan.patterns import Expansion, expand
 from .._plan.plan import Plan
 from .._plan.registry import installed
-from ..plugin import Kind, Survey
+from ..plugin import Kind, Survey, Want
 from ..plugin._warnings import recording
 from .judge import Judge
 from .trial import Constant
@@ -45,8 +45,16 @@ def contenders(start: str, kind: Kind, survey: Survey, learners: Mapping[str, An
     return chosen
 
 
-def _contenders_of(survey: Survey, name: str) -> list[str]:
-    return [f"{name} -> {line}" for line in installed().find(name)[0].item().contenders_for(survey)]
+def _contenders_of(survey: Survey, name: str, giving: Want) -> list[str]:
+    lines = [f"{name} -> {line}" for line in installed().find(name)[0].item().contenders_for(survey)]
+    return lines if giving == "labels" else [line for line in lines if _gives(line, giving)]
+
+
+def _gives(line: str, want: Want) -> bool:
+    try:
+        return all(want in plan.offers for plan in expand(line).plans)
+    except PipelineError:  # it stays, so that the search can say why it does not check
+        return True
 
 
 def with_native_forms(written: Expansion, learners: Mapping[str, Any] | None) -> Expansion:

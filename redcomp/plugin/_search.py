@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from ._prediction import Prediction
 from ._problem import Problem
+from ._types import Want
 
 
 @dataclass(frozen=True)
@@ -30,13 +31,13 @@ class Survey:
     metric: str = ""
     seconds: float = 30.0
     """What the whole search may take."""
-    _other_kinds: Callable[[str], Sequence[str]] | None = None
+    _other_kinds: Callable[[str, Want], Sequence[str]] | None = None
     metadata: frozenset[str] = frozenset()
     """The names of the kind's metadata that were given."""
 
-    def contenders_of(self, kind: str) -> Sequence[str]:
-        """Those of another kind, each starting with that name, for a kind that reduces to it."""
-        return self._other_kinds(kind) if self._other_kinds else [kind]
+    def contenders_of(self, kind: str, giving: Want = "labels") -> Sequence[str]:
+        """Those of another kind that give this form of answer, each starting with that kind's name."""
+        return self._other_kinds(kind, giving) if self._other_kinds else [kind]
 
 
 class Finalist(NamedTuple):

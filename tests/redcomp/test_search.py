@@ -11,12 +11,13 @@ from sklearn.metrics import f1_score
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.preprocessing import scale
 
-from redcomp import Reduction, compare
+from redcomp import Reduction, compare, parse
 from redcomp._model.inputs import Rows
 from redcomp._plan.ranges import share_of, value_at
 from redcomp._plan.registry import installed
 from redcomp._search import clock, contest, proposals, schedule, trial
 from redcomp._search.clock import OutOfTime, alarm
+from redcomp._search.contenders import contenders
 from redcomp._search.folds import Folds
 from redcomp.plugin import Range, Survey, one_off
 
@@ -237,3 +238,8 @@ def test_with_few_folds_the_rows_tell_the_winner_from_a_constant(enter, cv, sign
     enter("regression", ["linear"])
     table = compare("regression", X, y, cv=cv, budget=5, random_state=0)
     assert table.tied[table.role == "baseline"].item() == is_tied
+
+
+@pytest.mark.parametrize("start", ["sets", "abstain(cost=0.2)", "abstain(risk=0.1)"])
+def test_a_kind_enters_only_lines_that_give_what_it_needs(start):
+    assert not contenders(start, parse(start).kind, Survey(n_classes=300, is_sparse=True), None).refused
