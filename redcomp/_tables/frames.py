@@ -35,9 +35,7 @@ def table_from_frame(frame: Any, request: Request, levels: Mapping[str, Iterable
     if isinstance(frame, pd.DataFrame):
         table = _table_from_pandas(frame, request)
     else:
-        whole = nw.from_native(frame, eager_only=True).to_arrow()
-        parts = [whole.rename_columns(_names(whole.column_names))]
-        table = table_from_arrow("the frame", parts, None, np.arange(len(frame)))
+        table = _table_from_other(nw.from_native(frame, eager_only=True))
     for name in (name for name in levels if table.has(name)):
         column = table.column(table.find(name))
         if is_numeric(column.type) or types.is_boolean(column.type):
@@ -51,6 +49,17 @@ def _names(labels: Iterable[Any]) -> list[str]:
 
 def _flat(part: Any) -> Any:
     return _flat(part.flatten()) if any(map(types.is_struct, part.schema.types)) else part
+
+
+def _table_from_other(frame: Any) -> Table:
+    # Arrow has no 128-bit integers, so their digits are read as a text file's would be.
+    wide = [name for name, dtype in frame.schema.items() if dtype in (nw.Int128, nw.UInt128)]
+    whole = frame.with_columns(*(frame[name].cast(nw.String) for name in wide)).to_arrow()
+    parts = [whole.rename_columns(_names(whole.column_names))]
+    table = table_from_arrow("the frame", parts, None, np.arange(len(frame)))
+    for name in _names(wide):
+        table.declared.pop(name, None)
+    return table
 
 
 def _table_from_pandas(frame: Any, request: Request) -> Table:

@@ -222,3 +222,11 @@ def test_a_parquet_column_with_an_empty_name_is_read(tmp_path):
     X.assign(y=(X[""] > 0).astype(int)).to_parquet(data := tmp_path / "a.parquet")
     assert run("fit", "binary(tree)", data, "--target", "y", "-o", tmp_path / "m").status == 0
     assert run("predict", tmp_path / "m", data).out.split()[1:] == [str(int(x > 0)) for x in X[""]]
+
+
+def test_a_polars_column_of_128_bits_holds_numbers():
+    pl = pytest.importorskip("polars", "1.19")
+    amounts = pl.Series("amount", [*range(39), None], dtype=pl.Int128)
+    y, model = np.arange(40) > 20, Reduction("binary(logistic)", prepare=True)
+    wide, narrow = amounts.to_frame(), amounts.cast(pl.Int64).to_frame()
+    assert model.fit(wide, y).predict_proba(wide) == pytest.approx(model.fit(narrow, y).predict_proba(narrow))
