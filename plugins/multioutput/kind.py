@@ -53,7 +53,9 @@ class Multioutput(Kind):
             try:
                 classes.append(find_classes(column, None))
             except ValueError as error:  # its advice, to declare the classes, is for other kinds
-                raise ValueError(f"output {name!r}: {str(error).partition(';')[0]}") from None
+                fault, _, advice = str(error).partition(";")
+                mend = "; fit a regression for each such output" * ("regression" in advice)
+                raise ValueError(f"output {name!r}: {fault}{mend}") from None
         return form | {"classes": classes}
 
     def encode(self, problem: Problem, y: Any, encoding: State, metadata: Metadata) -> Problem:

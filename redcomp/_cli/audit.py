@@ -1,5 +1,6 @@
 """`redcomp audit`."""
 
+import zipfile
 from typing import TYPE_CHECKING
 
 import typer
@@ -25,6 +26,11 @@ def audit(
     """
     from .._present.plan import parse
 
+    if pipeline.endswith(".redcomp") or zipfile.is_zipfile(pipeline):
+        raise ValueError(
+            f"audit trains its own model, so it takes a pipeline, not a model file; score {pipeline} with "
+            "redcomp evaluate MODEL DATA, or check its bounds in Python with redcomp.audit(model, X, y)"
+        )
     plan = parse(pipeline)
     with training.reading(plan.kind, test) as (train, held_out):
         declared, conventions = plan.kind.declare(train.y), plan.kind.conventions(train.y)

@@ -50,7 +50,8 @@ class Completion:
         self._names, self._kind, self._carried = names, start, carried
         self._defaults = kind_graph(names.registry, usable)
         self._takes_weights = self._learner_takes_weights(pipeline.learner)
-        self._why_reduced = ""
+        # A written self-reduction for whose sake the kind was reduced, with the kind that it was given.
+        self._reduced_for: tuple[str, Entry] | None = None
         self.links: list[Link] = []
         self.learner: Written | None = None
         for position, step in enumerate(pipeline.steps):
@@ -70,7 +71,7 @@ class Completion:
             raise Fault(message, call.arguments[0].span)
         problem = f"{entry.name} does not follow from {self._kind.name} by default"
         self._fill(lambda kind: kind is entry, problem, call.span)
-        self._why_reduced = ""
+        self._reduced_for = None
 
     def _reach_stage(self, step: Written, following: Written | None) -> None:
         entry, call = step
@@ -83,15 +84,20 @@ class Completion:
         given, problem = self._kind, f"{entry.name} takes {taken}, but gets {self._kind.name}"
         # A stage that remakes the probabilities of its own problem must see the costs, to decide by them.
         keeps_costs = entry.item.target == "same" and "probabilities" in entry.item.makes
-        self._fill(sources.__contains__, problem + self._why_reduced, call.span, keeps_costs)
+        advice = ""
+        if self._reduced_for and self._reduced_for[1] in sources:
+            other, kind = self._reduced_for
+            problem = f"{entry.name} takes {taken}, but {other} before it does not take {kind.name}"
+            advice = f"move it up, as in '{entry.name} -> {other}'"
+        self._fill(sources.__contains__, problem, call.span, keeps_costs, advice)
         hops = hops_for(registry, entry, self._kind)
         hop = next(
             (each for each in hops if following and takes(registry, following.entry, each.target)), hops[0]
         )
         if hop.target is not hop.source:
-            self._why_reduced = ""
+            self._reduced_for = None
         elif self._kind is not given:
-            self._why_reduced = f", since {entry.name} before it does not take {given.name}"
+            self._reduced_for = entry.name, given
         self._append(Link(hop, call, written=True))
 
     def _follow_last_stage(self, learner: Written | None) -> None:
@@ -123,11 +129,16 @@ class Completion:
                     break
 
     def _fill(
-        self, is_goal: Callable[[Entry], bool], problem: str, span: Span, keeps_costs: bool = False
+        self,
+        is_goal: Callable[[Entry], bool],
+        problem: str,
+        span: Span,
+        keeps_costs: bool = False,
+        advice: str = "",
     ) -> None:
         routes = shortest_routes(self._defaults, self._kind, is_goal)
         if not routes:
-            raise Fault(f"{problem}; {self._explicit_routes(is_goal)}", span)
+            raise Fault(f"{problem}; {advice or self._explicit_routes(is_goal)}", span)
         if not (self._takes_weights or keeps_costs):
             # Keep to the best route's kinds: only the way of treating costs may depend on the learner.
             alike = [route for route in routes if _kinds(route) == _kinds(routes[0])]

@@ -150,7 +150,7 @@ def test_it_works_in_cross_validation():
         (Y[:, 0], "start with multiclass"),
         (sparse.csr_array(Y), "but y is a csr_array"),
         ([*ROWS[:-1], ["v0"]], "row 119, column 1 has no value"),
-        (FRAME.assign(size=X[:, 0]), "output 'size': .*continuous"),
+        (FRAME.assign(size=X[:, 0]), "output 'size': .*continuous.*regression"),
         ([*ROWS[:-1], [1, True, 1]], "output 0: .*int, str"),
     ],
 )

@@ -112,3 +112,9 @@ def test_a_broken_bound_exits_with_1(flowers, monkeypatch):
     outcome = run("audit", "ovo -> ridge", flowers, "--target", "kind")
     assert outcome.status == 1
     assert "FAILS" in outcome.out
+
+
+def test_audit_of_a_model_file_points_to_evaluate(tmp_path):
+    outcome = run("audit", tmp_path / "model.redcomp", tmp_path / "rows.csv")
+    assert outcome.status == 2
+    assert "redcomp evaluate MODEL DATA" in outcome.err
