@@ -8,6 +8,13 @@ from .._guarantees.audit import Audit
 from .reduction import Reduction
 
 
+def innermost(model: Any, X: Any) -> tuple[Any, Any]:
+    """The estimator that answers for a `Pipeline` or a fitted search, with X as it would get it."""
+    if isinstance(model, Pipeline):
+        return innermost(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
+    return innermost(model.best_estimator_, X) if hasattr(model, "best_estimator_") else (model, X)
+
+
 def audit(model: Any, X: Any, y: Any = None, sample_weight: Any = None, **metadata: Any) -> Audit:
     """Send test rows down a fitted `Reduction`, or a `Pipeline` that ends in one, and check every bound.
 
@@ -18,8 +25,7 @@ def audit(model: Any, X: Any, y: Any = None, sample_weight: Any = None, **metada
     >>> report.holds, report.loss <= report.bound
     (True, True)
     """
-    while isinstance(model, Pipeline):
-        X, model = model[:-1].transform(X) if len(model) > 1 else X, model[-1]
+    model, X = innermost(model, X)
     if not isinstance(model, Reduction):
         raise TypeError(f"audit takes a fitted Reduction, or a Pipeline that ends in one, not {model!r}")
     rows = model._test_rows(X, y, sample_weight, metadata)

@@ -193,14 +193,18 @@ def warn_of_unread(plan: Plan, metadata: Mapping[str, Any]) -> None:
         warnings.warn(note, stacklevel=4)
 
 
-def checked_metadata(
-    kind: Kind, known: tuple[str, ...], metadata: Mapping[str, Any], n_rows: int
-) -> dict[str, Any]:
+def details_by_row(kind: Kind, metadata: Mapping[str, Any], n_rows: int) -> dict[str, Any]:
     """One number stands for every row's detail."""
-    metadata = {
+    return {
         name: np.full(n_rows, values) if name in kind.detail_metadata and np.isscalar(values) else values
         for name, values in metadata.items()
     }
+
+
+def checked_metadata(
+    kind: Kind, known: tuple[str, ...], metadata: Mapping[str, Any], n_rows: int
+) -> dict[str, Any]:
+    metadata = details_by_row(kind, metadata, n_rows)
     if unknown := [name for name in metadata if name not in known and metadata[name] is not None]:
         taken = f"it takes {', '.join(known)}" if known else "it takes only X here"
         raise TypeError(f"a pipeline that starts with {kind.name} takes no {unknown[0]!r}; {taken}")

@@ -2,18 +2,18 @@
 
 from typing import Any
 
-from sklearn.pipeline import Pipeline
 from sklearn.utils.metadata_routing import MetadataRequest
 
 from .._language.errors import did_you_mean
 from .._plan.registry import installed
+from .auditing import innermost
 from .reduction import Reduction
 
 
 def scorer(name: str) -> "Scorer":
     """For `scoring=`: the metric of that name, of the model's first kind. A loss is negated.
 
-    It scores a `Reduction`, or a `Pipeline` that ends in one. Under scikit-learn's metadata routing it is
+    It scores a `Reduction`, or a `Pipeline` or fitted search that ends in one. Under metadata routing it is
     given the kind's metadata and `sample_weight`, without any request.
 
     >>> from sklearn.datasets import load_iris
@@ -34,8 +34,7 @@ class Scorer:
     def __call__(
         self, model: Any, X: Any, y: Any = None, sample_weight: Any = None, **metadata: Any
     ) -> float:
-        while isinstance(model, Pipeline):
-            X, model = model[:-1].transform(X) if len(model) > 1 else X, model[-1]
+        model, X = innermost(model, X)
         if not isinstance(model, Reduction):
             raise TypeError(f"{self!r} scores a Reduction, or a Pipeline that ends in one, not {model!r}")
         kind = model.plan_.kind

@@ -11,8 +11,9 @@ import pandas as pd
 from sklearn.utils import check_random_state
 
 from .._model.frames import training_columns
-from .._model.inputs import Rows, as_source, as_weights, check_lengths, parameters_among
+from .._model.inputs import Rows, as_source, as_weights, check_lengths, details_by_row, parameters_among
 from .._model.lazy import computed
+from .._model.scorer import Scorer
 from .._selection.cross_validation import split
 from .._selection.hazards import hazards
 from .._selection.loading import sample_of
@@ -53,6 +54,8 @@ def compare(
     'multiclass -> ovo -> binary(ridge)'
     """
     started = time.monotonic()
+    if isinstance(scoring, Scorer):  # a function is given no metadata, but a metric is
+        scoring = scoring.name
     seed = int(check_random_state(random_state).randint(np.iinfo(np.int32).max))
     contest = Contest(
         pattern, scoring, budget, learners=learners, random_state=seed, n_jobs=n_jobs, prepare=prepare
@@ -65,7 +68,7 @@ def compare(
         metadata, times = metadata | {"times": times}, None
     X, metadata = training_columns(X, kind, prepare, metadata) if prepare else (as_source(X), metadata)
     y, sample_weight, times = map(computed, (y, sample_weight, times))
-    metadata = {name: computed(values) for name, values in metadata.items()}
+    metadata = details_by_row(kind, {name: computed(each) for name, each in metadata.items()}, count_rows(X))
     check_lengths(count_rows(X), y=y, times=times, **metadata)
     rows = Rows(X, y, as_weights(sample_weight, count_rows(X)), metadata, times=times).with_groups_apart(kind)
     n_rows, (rows, chosen) = count_rows(X), sample_of(kind, rows, seed)

@@ -147,7 +147,10 @@ def check_alike(given: Array, known: Array, what: str) -> None:
 
 
 def as_costs(values: Any, what: str) -> Array:
-    costs = np.asarray(values, dtype=np.float64)
+    try:
+        costs = np.asarray(values, dtype=np.float64)
+    except (TypeError, ValueError) as error:
+        raise ValueError(f"{what} must be numbers: {error}") from None
     if len(bad := np.argwhere(~np.isfinite(costs) | (costs < 0))):
         place = ", column ".join(map(str, bad[0]))
         raise ValueError(

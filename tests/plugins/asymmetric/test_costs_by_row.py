@@ -148,3 +148,27 @@ def test_a_scorer_gives_a_kinds_metric_to_a_search():
     assert ours.cv_results_["mean_test_score"] == pytest.approx(theirs.cv_results_["mean_test_score"])
     with pytest.raises(ValueError, match=r"no metric 'recal'.*recall"):
         scorer("recal")(ours.best_estimator_, X, Y)
+
+
+def test_compare_gives_a_scorer_the_costs_and_takes_one_number_for_all_rows():
+    how = {"cv": 2, "random_state": 0, "fn": COSTS["fn"]}
+    by_scorer = compare(THRESHOLD, X, Y, scoring=scorer("mean_cost"), fp=2, **how)
+    assert (
+        by_scorer["score"].tolist() == compare(THRESHOLD, X, Y, fp=np.full(700, 2), **how)["score"].tolist()
+    )
+
+
+def test_a_fitted_search_is_scored_as_its_best_model():
+    search = GridSearchCV(Reduction(THRESHOLD), {"logistic__C": [1]}, scoring="accuracy", cv=2)
+    search.fit(X, Y, **COSTS)
+    assert scorer("mean_cost")(search, X, Y, **COSTS) == pytest.approx(-mean_cost(cheapest(**COSTS)))
+
+
+def test_costs_that_are_text_are_refused_by_name():
+    with pytest.raises(ValueError, match="fn must be numbers"):
+        Reduction(THRESHOLD).fit(X, Y, fn=["high"] * 700, fp=1)
+
+
+def test_calibrate_above_threshold_is_told_to_change_places():
+    with pytest.raises(ValueError, match="move it up, as in 'threshold -> calibrate'"):
+        Reduction("asymmetric -> calibrate -> threshold").fit(X, Y, **COSTS)
