@@ -143,8 +143,9 @@ class Asymmetric(Binary):
                 raise ValueError(f"{self.name} has no cost for the label {labels.tolist()[truth.argmin()]!r}")
             if not self.has_class_costs and pairs is None:
                 warnings.warn(
-                    "asymmetric is scored without costs, so all mistakes cost the same; pass cost= to score, "
-                    "which model selection does under sklearn.set_config(enable_metadata_routing=True)",
+                    "asymmetric is scored without costs, so all mistakes cost the same; pass fn= and fp=, "
+                    "or cost=, to score, which model selection does under "
+                    "sklearn.set_config(enable_metadata_routing=True)",
                     stacklevel=4,
                 )
             cost = (

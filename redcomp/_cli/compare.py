@@ -140,7 +140,7 @@ def compare(
                 model = _refit(contest, training, everything.trainable(kind), declared) if refits else None
                 found["refitted"] = model and model.pipeline
                 if model is not None:
-                    _score_and_save(model, found, unseen, output)
+                    _score_and_save(model, found, unseen, test, output)
                 if report is not None:
                     if model is None or unseen is None:
                         train, unseen = contest.first_fold()
@@ -165,7 +165,7 @@ def compare(
 
 
 def _score_and_save(
-    model: "Reduction", found: dict[str, Any], unseen: "Rows | None", output: Path | None
+    model: "Reduction", found: dict[str, Any], unseen: "Rows | None", test: Path | None, output: Path | None
 ) -> None:
     """A test file that cannot be scored does not cost the model."""
     from .._model.storage.models import save
@@ -181,7 +181,7 @@ def _score_and_save(
             method = f"trained on {found['n_rows']:,} rows, scored on {len(unseen.X):,}"
             model.stack_.record = record_of({name: found["test"]}, method)
     except ValueError as error:
-        raise ValueError(f"the winner cannot be scored on --test: {error}") from error
+        raise ValueError(f"the winner cannot be scored on {test}: {error}") from error
     finally:
         if output is not None:
             save(model, output)

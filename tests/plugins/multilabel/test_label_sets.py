@@ -4,11 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
+from sklearn import metrics
 from sklearn.metrics import f1_score, hamming_loss
 from support import labels_data
 
-from redcomp import Reduction, audit
+from redcomp import Reduction, audit, parse
 from redcomp._model.inputs import Rows
+from redcomp.plugin import Prediction
 
 X, Y = labels_data()
 STAGES = ["copy(folds=2)", "thresholds(folds=2, per_label=true)", "rakel(votes=1)", "plt", "labelset_costs"]
@@ -63,3 +65,21 @@ def test_precision_at_1_is_the_share_of_right_top_labels():
     hits = [row[scores.argmax()] for row, scores in zip(Y, model.decision_function(X), strict=True)]
     found = model.stack_.metrics(Rows(X, Y, weight, {}), ("labels", "scores"))
     assert found["precision_at_1"] == pytest.approx(np.average(hits, weights=weight))
+
+
+def test_the_metrics_are_scikit_learns():
+    rng = np.random.default_rng(0)
+    truth, said, weight = rng.random((50, 5)) < 0.2, rng.random((50, 5)) < 0.2, rng.integers(3, size=50)
+    truth[:, 0] = said[:, 0] = False
+    kind = parse("multilabel").kind
+    found = kind.metrics(truth, Prediction(said), kind.learn_encoding(truth, None), weight, {})
+    given = {"y_true": truth, "y_pred": said, "sample_weight": weight}
+    assert found == pytest.approx(
+        {
+            "subset_accuracy": metrics.accuracy_score(**given),
+            "micro_f1": metrics.f1_score(**given, average="micro"),
+            "macro_f1": metrics.f1_score(**given, average="macro", zero_division=0),
+            "example_f1": metrics.f1_score(**given, average="samples", zero_division=1),
+            "hamming_loss": metrics.hamming_loss(**given),
+        }
+    )

@@ -74,7 +74,7 @@ def test_a_rows_effects_are_those_of_a_linear_model(tmp_path):
         (["--target", "pat"], "has no column 'pat'"),
         (["--budget", 0], "--budget takes a number of seconds above 0"),
         (["--budget", 1e-9], "raise --budget"),
-        (["--column", "cost=colour"], "multiclass takes no --column cost"),
+        (["--column", "cost=colour"], "multiclass takes no --cost"),
     ],
 )
 def test_mistakes_name_their_cause(files, options, message):
