@@ -12,6 +12,7 @@ import typer
 from . import plugin
 from .audit import audit
 from .compare import compare
+from .drift import drift
 from .evaluate import evaluate
 from .example import example
 from .explain import explain
@@ -38,6 +39,7 @@ app.command()(compare)
 app.command()(fit)
 app.command()(learn)
 app.command()(predict)
+app.command()(drift)
 app.command()(export)
 app.command()(why)
 app.command()(audit)

@@ -11,6 +11,7 @@ import numpy as np
 from ...plugin import Array
 from ..columns import Columns, Typed
 from .assembly import column_of
+from .gauges import lengths
 from .passes import summarised
 from .spread import Spread, sampled_rows
 from .tally import Tally
@@ -25,6 +26,8 @@ class Census(NamedTuple):
     texts: list[Tally]
     with_clock: list[int]
     """The positions, among the numbers, of dates and times that are not all midnight."""
+    lengths: Array
+    """Of each text column's cells, in the rows that the numbers' sample has."""
 
     @classmethod
     def of(cls, columns: Typed) -> Census:
@@ -44,14 +47,16 @@ def _counted(most_levels: int, columns: Columns, is_sampled: Array | None) -> Ce
         [Tally.of(cells).commonest(most_levels) for cells in columns.categories],
         [Tally.of(cells).sample(_MOST_TEXTS, _MOST_CHARACTERS) for cells in columns.texts],
         [j for j in moments.tolist() if (column_of(columns.numbers, j) % 1 > 0).any()],
+        lengths(columns.texts, slice(None) if is_sampled is None else is_sampled, len(columns)),
     )
 
 
 def _merged(most_levels: int, parts: list[Census]) -> Census:
-    numbers, categories, texts, with_clock = zip(*parts, strict=True)
+    numbers, categories, texts, with_clock, text_lengths = zip(*parts, strict=True)
     return Census(
         Spread.merged(numbers),
         [Tally.merged(each).commonest(most_levels) for each in zip(*categories, strict=True)],
         [Tally.merged(each).sample(_MOST_TEXTS, _MOST_CHARACTERS) for each in zip(*texts, strict=True)],
         sorted(set().union(*with_clock)),
+        np.hstack(text_lengths),
     )

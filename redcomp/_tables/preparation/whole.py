@@ -22,6 +22,7 @@ from .census import Census
 from .passes import summarised
 from .scaling import Scaling
 from .spread import Moments
+from .summary import Summary
 from .target_means import HeldOut, TargetColumns, fit_means, fold_sums, folds_of, numeric_targets
 from .text import Text
 
@@ -44,6 +45,8 @@ class Preparation:
     """Whether the features are sparse by nature, as words are."""
     is_huge: bool = False
     """Whether the categories' 0/1 columns would have filled too much of a dense matrix."""
+    summary: Summary | None = None
+    """Older files have none."""
 
     @classmethod
     def fit(
@@ -81,6 +84,7 @@ class Preparation:
             "schema": self.schema.to_state(),
             "scaling": self.scaling._asdict(),
             "categories": categories,
+            "summary": self.summary and self.summary.to_state(),
         }
         return vars(self) | parts | {"texts": list(map(vars, self.texts))}
 
@@ -93,6 +97,9 @@ class Preparation:
             "categories": [Categories(**each) for each in categories],
             "texts": [Text(**each) for each in state["texts"]],
         }
+        if saved := state.get("summary"):
+            levels = [each["levels"] for each in categories]
+            parts["summary"] = Summary.from_state(saved, parts["schema"], levels)
         return cls(**state | parts)
 
     @classmethod
@@ -125,7 +132,8 @@ class Preparation:
                 stacklevel=2,
             )
         with_calendar = [len(schema.numbers) + j for j in range(len(schema.dates))]
-        return cls(schema, scaling, categories, texts, with_calendar, census.with_clock, is_sparse, is_huge)
+        summary = Summary.of(schema, census)
+        return cls(schema, scaling, categories, texts, with_calendar, census.with_clock, is_sparse, is_huge, summary)
 
     def _fit_means(
         self, columns: Typed, weight: Array | None, problem: Callable[[], Problem]

@@ -1,0 +1,1 @@
+"""Later rows against the summary of the training rows."""

@@ -1,0 +1,134 @@
+"""What the training columns were like, in few enough numbers to keep with a model."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from ...plugin import Array, State
+from ..cells import Coded
+from ..columns import Columns
+from ..schema import Schema
+from ..spelling import respellings
+from .categories import MOST_LEVELS
+from .census import Census
+from .gauges import Counts, counted, fences_for, gauged, lengths, quantiles, shares_under
+
+MARKS = np.linspace(0, 1, 21)
+_MOST_DENSE, _MOST_SPARSE = 1000, 200  # columns of numbers
+_CELLS, _FEWEST_ROWS, _MOST_ROWS = 2**18, 1000, 5000  # that are looked at, in training or in a chunk
+_ARRAYS = ("watched", "fences", "marks", "under", "tied", "rises")
+
+
+@dataclass(eq=False)
+class Summary:
+    """Its arrays have an entry for each of `names`. All but the first two fields are keys in model files."""
+
+    schema: Schema
+    levels: list[Array]
+    """Of each column of categories, sorted. The preparation has them already."""
+    watched: Array
+    """Positions among the schema's numbers: all, unless they are very many."""
+    fences: Array
+    counts: Counts
+    """Of a sample of the rows, but of all rows for categories."""
+    marks: Array
+    """The quantiles at MARKS."""
+    under: Array
+    """What `shares_under` gave for them."""
+    tied: Array
+    """How often the commonest value but 0 came."""
+    rises: Array
+    """Whether the values never fell from row to row, as a year or a counter does not."""
+
+    @classmethod
+    def of(cls, schema: Schema, census: Census) -> Summary:
+        sample = census.numbers.sample
+        watched, rows = _watched(schema, sample), np.arange(sample.shape[0])
+        if len(rows) > (most := _rows_for(len(watched))):
+            rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
+        values = gauged(schema, watched, sample[rows], census.lengths[:, rows])
+        levels, tallies = [], []
+        for names, counts in census.categories:
+            order, is_gap = np.argsort(names), names == ""
+            levels.append(names[order])
+            tallies.append(np.append((counts * ~is_gap)[order], [0, counts[is_gap].sum()]))
+        fences, marks = fences_for(values), quantiles(values, MARKS)
+        rises = (values[:, 1:] >= values[:, :-1]).all(axis=1) & (marks[-1] > marks[0])
+        under = shares_under(values, marks).astype(np.float32)
+        found = counted(values, fences, tallies)
+        return cls(schema, levels, watched, fences, found, marks, under, _most_tied(values), rises)
+
+    @functools.cached_property
+    def types(self) -> dict[str, str]:
+        """What each column that is no category holds, by name."""
+        schema, numbers = self.schema, [self.schema.numbers[j] for j in self.watched]
+        named = {"number": numbers, "date": schema.dates, "time": schema.times}
+        named |= {"vector": list(schema.vectors), "text": schema.texts}
+        return {name: sort for sort, names in named.items() for name in names}
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.types)
+
+    def values(self, columns: Columns, rows: Any = slice(None)) -> Array:
+        text_lengths = lengths(columns.texts, rows, len(columns))
+        return gauged(self.schema, self.watched, columns.numbers[rows], text_lengths)
+
+    def count(self, columns: Columns, *, thinned: bool = True) -> Counts:
+        """A plain fault shows in a few thousand rows, so more are `thinned` to about that."""
+        step = max(1, len(columns) // _rows_for(len(self.watched))) if thinned else 1
+        rows: Any = slice(None)
+        if step > 1:  # not at even distances, since rows may take turns
+            n = len(columns) // step
+            rows = step * np.arange(n) + np.random.default_rng(0).integers(step, size=n)
+        levels = [_tally(*each, rows) for each in zip(self._indexes, columns.categories, strict=True)]
+        return counted(self.values(columns, rows), self.fences, levels, step)
+
+    def to_state(self) -> State:
+        levels = np.concatenate([np.zeros(0, np.int64), *self.counts.levels])
+        counts = self.counts._asdict() | {"levels": levels}
+        return {name: getattr(self, name) for name in _ARRAYS} | {"counts": counts}
+
+    @classmethod
+    def from_state(cls, state: State, schema: Schema, levels: list[Array]) -> Summary:
+        tallies = np.split(state["counts"]["levels"], np.cumsum([len(each) + 2 for each in levels], dtype=int))
+        parts: State = {"counts": Counts(**state["counts"] | {"levels": tallies[:-1]})}
+        return cls(schema, levels, **state | parts)
+
+    @functools.cached_property
+    def _indexes(self) -> list[Any]:
+        return [pd.Index(each, dtype=object) for each in self.levels]
+
+
+def _rows_for(width: int) -> int:
+    return min(_MOST_ROWS, max(_FEWEST_ROWS, _CELLS // max(width, 1)))
+
+
+def _watched(schema: Schema, sample: Any) -> Array:
+    """Of sparse columns the fullest, and of dense ones a spread."""
+    width = len(schema.numbers)
+    if not sparse.issparse(sample):
+        return np.linspace(0, width, min(width, _MOST_DENSE), endpoint=False).astype(np.int64)
+    filled = np.bincount(sample.indices, minlength=width)[:width]
+    return np.sort(np.argsort(-filled, kind="stable")[:_MOST_SPARSE])
+
+
+def _most_tied(values: Array) -> Array:
+    ordered, places = np.sort(np.where(values == 0, np.nan, values)), np.arange(values.shape[1])
+    starts = np.maximum.accumulate(places[1:] * (ordered[:, 1:] != ordered[:, :-1]), axis=1)
+    return np.asarray((places[1:] - starts).max(axis=1, initial=0) + 1)
+
+
+def _tally(index: Any, cells: Coded, rows: Any) -> Array:
+    values = np.array(cells.values, dtype=object)
+    places, is_gap = index.get_indexer(pd.Index(values, dtype=object)), values == ""
+    if len(index) <= MOST_LEVELS and len(unseen := values[(places < 0) & ~is_gap]):
+        places = index.get_indexer(cells.replaced(respellings(unseen, index)).values)
+    places = np.where(is_gap, len(index) + 1, np.where(places < 0, len(index), places))
+    return np.bincount(places[cells.codes[rows]], minlength=len(index) + 2)
