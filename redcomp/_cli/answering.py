@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -12,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from .._tables import partitions
+from .._tables.drift.faults import faults, note
 from .._tables.extents import Extent, is_read_whole, measure
 from .._tables.files import File, find_files
 from .._tables.reading import read_chunks
@@ -26,7 +28,17 @@ _PIECES_PER_WORKER = 4  # whose answers wait here for their turn
 
 
 def answers_for(answerer: Answerer, data: Path, style: Style, room: Room) -> Iterator[Answered]:
-    """In the order of the rows."""
+    """In the order of the rows. After the last, a note names any columns that are plainly broken."""
+    counts = None
+    for answered in _answers(answerer, data, style, room):
+        counts = counts.plus(answered.counts) if counts and answered.counts else answered.counts
+        yield answered
+    # Not before the end, since a part of a sorted file may be unlike the whole.
+    if answerer.summary and counts and (found := faults(answerer.summary, counts, beside_notes=True)):
+        warnings.warn(f"{note(found)}; redcomp drift MODEL DATA shows every column", stacklevel=2)
+
+
+def _answers(answerer: Answerer, data: Path, style: Style, room: Room) -> Iterator[Answered]:
     style, request = replace(style, keeps_na=answerer.schema.is_format_1), answerer.request
     whole = Extent.of(extents := measure(find_files(data), style, request))
     if room.size:

@@ -20,7 +20,9 @@ from .._tables.cells import text_of
 from .._tables.columns import Columns, read_columns
 from .._tables.dataset import read_metadata
 from .._tables.outputs import Output, Part
+from .._tables.preparation.gauges import Counts
 from .._tables.preparation.hashed import HashedPreparation
+from .._tables.preparation.summary import Summary
 from .._tables.preparation.whole import Preparation
 from .._tables.raw import RawReader
 from .._tables.schema import Schema
@@ -64,6 +66,8 @@ class Answered(NamedTuple):
     part: Part
     groups: Array
     """The distinct ones, if the rows have any."""
+    counts: Counts | None
+    """To hold against the training columns, if the model has their summary."""
 
 
 class Answerer:
@@ -93,6 +97,7 @@ class Answerer:
         if proba and "probabilities" in kind.methods.values() and not hasattr(model, "classes_"):
             raise ValueError(f"{kind.name} has no classes for --proba; {_usage(self._stack.plan)}")
         preparation, schema = preparation_and_schema(model)
+        self.summary: Summary | None = getattr(preparation, "summary", None)
         self.schema, self.group_role = schema, kind.group_metadata
         self._roles = {
             role: name for role, name in schema.roles.items() if role in self._stack.plan.predict_metadata
@@ -100,7 +105,7 @@ class Answerer:
         self._roles |= metadata_columns(kind, given)
         width, others = getattr(model, "n_features_in_", None), [*keep, *self._roles.values()]
         self.features_of = (
-            functools.partial(_typed, schema, {})
+            functools.partial(typed_chunk, schema, {})
             if preparation
             else RawReader(schema.numbers, width, others).read
         )
@@ -148,7 +153,8 @@ class Answerer:
             table = getattr(model[-1] if is_inside else model, f"predict_{word}")(X, values, **rows.metadata)
             answers += zip((f"{word}_{value}" for value in values), table.T, strict=True)
         groups = pd.unique(rows.metadata.get(self.group_role, np.zeros(0, object)))
-        return Answered(self._output.part(beside(rows.kept, answers)), groups)
+        counts = self.summary.count(rows.X) if self.summary else None
+        return Answered(self._output.part(beside(rows.kept, answers)), groups, counts)
 
     def _by_class(self, word: str, values: Any) -> list[tuple[str, Any]]:
         return class_columns(word, values, answer_names(self._model, self.schema), self.schema)
@@ -191,7 +197,7 @@ def preparation_and_schema(model: Any) -> tuple[Preparation | HashedPreparation 
     return preparation, schema if hasattr(model, "classes_") else replace(schema, spellings={})
 
 
-def _typed(schema: Schema, settled: dict[str, str], table: Table) -> Columns:
+def typed_chunk(schema: Schema, settled: dict[str, str], table: Table) -> Columns:
     """`settled` gathers how each column was read in the chunks so far."""
     columns = read_columns(table, schema)
     for option, found in (

@@ -77,4 +77,6 @@ def _auc(model: Any, rows: Rows) -> tuple[float, float]:
         (others.searchsorted(own, "left") + others.searchsorted(own, "right")) / (2 * len(others))
         for own, others in ((new, old), (old, new))
     )
-    return float(beaten.mean()), float(np.sqrt(beaten.var(ddof=1) / len(new) + beating.var(ddof=1) / len(old)))
+    return float(beaten.mean()), float(
+        np.sqrt(beaten.var(ddof=1) / len(new) + beating.var(ddof=1) / len(old))
+    )

@@ -12,7 +12,8 @@ def drift(
     model: options.Model,
     data: options.NewData,
     train: Annotated[
-        Path | None, Option(metavar="FILE", help="The training rows: test whether DATA can be told from them.")
+        Path | None,
+        Option(metavar="FILE", help="The training rows: test whether DATA can be told from them."),
     ] = None,
     keep: Annotated[
         list[str] | None, Option(metavar="COLS", help="Columns that are not features, if MODEL has no names.")

@@ -90,7 +90,7 @@ class _Reader:
                 yield self._by_position(table)
                 continue
             if not self._is_typed:
-                self._schema = infer_schema(table, list(map(table.find, names)), [], [], [])
+                self._schema = infer_schema(table, list(map(table.find, names)))
                 self._is_typed = True
             yield typed_chunk(self._schema, settled, table)
 

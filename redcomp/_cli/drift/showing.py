@@ -18,7 +18,12 @@ def show(found: Comparison, as_json: bool) -> None:
         columns = [c._asdict() | {"then": c.then._asdict(), "now": c.now._asdict()} for c in found.columns]
         told = telling and telling._asdict() | {"columns": [each._asdict() for each in telling.columns]}
         print_json(
-            {"n_rows": found.n_rows, "n_columns": found.n_columns, "columns": columns, "old_against_new": told}
+            {
+                "n_rows": found.n_rows,
+                "n_columns": found.n_columns,
+                "columns": columns,
+                "old_against_new": told,
+            }
         )
         return
     shown, rest = found.columns[:_COLUMNS_SHOWN], found.columns[_COLUMNS_SHOWN:]

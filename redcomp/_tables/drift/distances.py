@@ -116,4 +116,6 @@ def _of_categories(summary: Summary, counts: Counts) -> Iterator[_Found]:
 def _side(levels: Array, counts: Array) -> Side:
     names, filled = np.append(levels, "(unseen)"), counts[:-1]
     commonest = [j for j in np.argsort(-filled, kind="stable")[:_LEVELS_SHOWN] if filled[j]]
-    return Side(float(counts[-1] / counts.sum()), {names[j]: float(filled[j] / filled.sum()) for j in commonest})
+    return Side(
+        float(counts[-1] / counts.sum()), {names[j]: float(filled[j] / filled.sum()) for j in commonest}
+    )

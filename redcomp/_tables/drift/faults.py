@@ -7,7 +7,8 @@ import numpy as np
 from scipy import special
 
 from ...plugin import Array
-from ..preparation.gauges import ABOVE, GAP, LARGE, NEGATIVE, POSITIVE, ZERO, Counts
+from ..preparation.categories import are_most_unseen
+from ..preparation.gauges import ABOVE, BELOW, GAP, LARGE, NEGATIVE, POSITIVE, SMALL, ZERO, Counts
 from ..preparation.summary import Summary
 
 _CHANCE = 1e-6  # of a false alarm on independent rows, over all columns
@@ -19,15 +20,19 @@ _MOST_DESCRIBED, _MOST_NAMED, _LONGEST_LEVEL = 5, 30, 30
 _MEASURES = {"vector": "has norms", "text": "has lengths"}
 
 
-def faults(summary: Summary, now: Counts) -> dict[str, str]:
-    """What is wrong with each broken column, in words that follow its name."""
+def faults(summary: Summary, now: Counts, *, beside_notes: bool = False) -> dict[str, str]:
+    """What is wrong with each broken column, in words that follow its name.
+
+    Preparing the rows notes a column whose cells are mostly unseen; `beside_notes` leaves that out.
+    """
     n_tests = (len(now.events) + 1) * len(summary.types) + sum(map(len, now.levels))
     test = _Test(np.log(max(n_tests, 1) / _CHANCE), now.step)
     found = dict(_of_values(summary, now, test))
-    for name, *column in zip(
+    for name, levels, then, tally in zip(
         summary.schema.categories, summary.levels, summary.counts.levels, now.levels, strict=True
     ):
-        if fault := _of_categories(test, *column):
+        is_noted = beside_notes and are_most_unseen(tally[-2], now.n_rows, len(levels))
+        if not is_noted and (fault := _of_categories(test, levels, then, tally)):
             found[name] = fault
     return {name: found[name] for name in summary.schema.order if name in found} | found
 
@@ -62,7 +67,7 @@ class _Test:
         """Whether `hits` of `n` cells are plainly more than `before` of `m`, in `n_trained` rows."""
         share, usual = hits / np.maximum(n, 1), before / np.maximum(m, 1)
         is_large = (share >= usual + _RISE) | ((hits == n) & (usual <= _COMMON))
-        # A part of a sorted file may hold all the such cells that the file has.
+        # A part of a sorted file may hold all such cells of the file.
         is_many = (hits >= fewest * self._step) & (hits > before * min(2, _SORTED_ROWS / n_trained))
         # Chernoff's bound, against a share that allows for training's own luck.
         highest = np.minimum((before + 2 * np.sqrt(before * (1 - usual)) + 3) / np.maximum(m, 1), 1)
@@ -77,17 +82,19 @@ def _of_values(summary: Summary, now: Counts, test: _Test) -> Iterator[tuple[str
     is_empty = test(now.events[GAP], now.n_rows, then.events[GAP], then.n_rows, then.n_rows, _FEWEST_GAPS)
     is_zero = test(now.events[ZERO], n, then.events[ZERO], m, then.n_rows, _FEWEST)
     is_stuck = (now.least == now.greatest) & (now.least != 0)
-    # A value that training had more than once at its marks is common; any other is as rare as they are apart.
+    # The marks bound how often training had this value. A new one is held to the commonest that it had.
     at_marks = np.count_nonzero(summary.marks == now.least, axis=0)
     is_within = (then.least <= now.least) & (now.least <= then.greatest)
     tied = np.minimum(summary.tied, np.where(is_within, m * (at_marks + 1) / (len(summary.marks) - 1), m))
     is_stuck &= test(n, n, tied, m, then.n_rows, _FEWEST_STUCK) & ~summary.rises
     others, others_then = (each.events[NEGATIVE] + each.events[POSITIVE] for each in (now, then))
-    is_far = test(now.events, others, then.events, others_then, then.n_rows, _FEWEST)
-    is_far[[ABOVE, LARGE, POSITIVE]] &= ~summary.rises
-    is_moved = is_far[NEGATIVE:].any(axis=0)
+    is_lower, is_higher = (
+        test(now.events[sorts], others, then.events[sorts], others_then, then.n_rows, _FEWEST).any(axis=0)
+        for sorts in ([NEGATIVE, BELOW, SMALL], [POSITIVE, ABOVE, LARGE])
+    )
+    is_moved = is_lower | (is_higher & ~summary.rises)
     names = summary.names
-    for j in np.flatnonzero(is_empty | is_zero | is_stuck | is_moved):
+    for j in np.flatnonzero(is_empty | is_zero | is_stuck | is_moved).tolist():
         if is_empty[j]:
             yield names[j], _share("empty", now.events[GAP, j], now.n_rows, then.events[GAP, j], then.n_rows)
         elif types[j] in ("date", "time"):  # a batch is often of one day, and a later one
@@ -95,7 +102,10 @@ def _of_values(summary: Summary, now: Counts, test: _Test) -> Iterator[tuple[str
         elif is_zero[j]:
             yield names[j], _share("0", now.events[ZERO, j], n[j], then.events[ZERO, j], m[j])
         else:
-            yield names[j], f"{_MEASURES.get(types[j], 'is')} {_range(now, j)} ({_range(then, j)} in training)"
+            yield (
+                names[j],
+                f"{_MEASURES.get(types[j], 'is')} {_range(now, j)} ({_range(then, j)} in training)",
+            )
 
 
 def _of_categories(test: _Test, levels: Array, then: Array, now: Array) -> str | None:

@@ -18,7 +18,12 @@ from .target_means import HeldOut
 
 MOST_LEVELS = 255  # what histogram trees take
 _COMMONEST = 50
-_FEWEST_NOTED = 5
+_FEWEST_NOTED, _FEWEST_NOTED_OF_MANY = 5, 100  # among words or names, a run of new ones is ordinary
+
+
+def are_most_unseen(n_unseen: int, n_rows: int, n_levels: int) -> bool:
+    fewest = _FEWEST_NOTED if n_levels <= MOST_LEVELS else _FEWEST_NOTED_OF_MANY
+    return n_unseen >= max(fewest, n_rows // 2 + 1)
 
 
 @dataclass
@@ -81,7 +86,7 @@ class Categories:
         if unseen := {value for value, code in zip(cells.values, codes, strict=True) if code < 0 and value}:
             codes = index.get_indexer(cells.replaced(respellings(unseen, self.levels)).values)
             n_unseen = ((codes[cells.codes] < 0) & cells.map(bool, bool)).sum()
-            if n_unseen >= max(_FEWEST_NOTED, len(cells.codes) // 2 + 1):
+            if are_most_unseen(n_unseen, len(cells.codes), len(self.levels)):
                 note = "hold values that training never saw, which count for nothing"
                 warnings.warn(f"most cells of column {self.name!r} {note}", stacklevel=2)
         return np.asarray(codes[cells.codes])

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from ...plugin import Array, State
@@ -87,7 +86,7 @@ class Summary:
         if step > 1:  # not at even distances, since rows may take turns
             n = len(columns) // step
             rows = step * np.arange(n) + np.random.default_rng(0).integers(step, size=n)
-        levels = [_tally(*each, rows) for each in zip(self._indexes, columns.categories, strict=True)]
+        levels = [_tally(*each, rows) for each in zip(self._places, columns.categories, strict=True)]
         return counted(self.values(columns, rows), self.fences, levels, step)
 
     def to_state(self) -> State:
@@ -97,13 +96,15 @@ class Summary:
 
     @classmethod
     def from_state(cls, state: State, schema: Schema, levels: list[Array]) -> Summary:
-        tallies = np.split(state["counts"]["levels"], np.cumsum([len(each) + 2 for each in levels], dtype=int))
+        tallies = np.split(
+            state["counts"]["levels"], np.cumsum([len(each) + 2 for each in levels], dtype=int)
+        )
         parts: State = {"counts": Counts(**state["counts"] | {"levels": tallies[:-1]})}
         return cls(schema, levels, **state | parts)
 
     @functools.cached_property
-    def _indexes(self) -> list[Any]:
-        return [pd.Index(each, dtype=object) for each in self.levels]
+    def _places(self) -> list[dict[str, int]]:
+        return [dict(zip(each, range(len(each)), strict=True)) for each in self.levels]
 
 
 def _rows_for(width: int) -> int:
@@ -125,10 +126,12 @@ def _most_tied(values: Array) -> Array:
     return np.asarray((places[1:] - starts).max(axis=1, initial=0) + 1)
 
 
-def _tally(index: Any, cells: Coded, rows: Any) -> Array:
-    values = np.array(cells.values, dtype=object)
-    places, is_gap = index.get_indexer(pd.Index(values, dtype=object)), values == ""
-    if len(index) <= MOST_LEVELS and len(unseen := values[(places < 0) & ~is_gap]):
-        places = index.get_indexer(cells.replaced(respellings(unseen, index)).values)
-    places = np.where(is_gap, len(index) + 1, np.where(places < 0, len(index), places))
-    return np.bincount(places[cells.codes[rows]], minlength=len(index) + 2)
+def _tally(known: dict[str, int], cells: Coded, rows: Any) -> Array:
+    n, counts = len(known), np.bincount(cells.codes[rows])
+    used = np.flatnonzero(counts)
+    values = [cells.values[code] for code in used.tolist()]
+    if n <= MOST_LEVELS and (unseen := [value for value in values if value and value not in known]):
+        respelled = respellings(unseen, known)
+        values = [respelled.get(value, value) for value in values]
+    places = [known.get(value, n) if value else n + 1 for value in values]
+    return np.bincount(places, counts[used], n + 2).astype(np.int64)

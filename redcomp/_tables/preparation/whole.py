@@ -133,7 +133,9 @@ class Preparation:
             )
         with_calendar = [len(schema.numbers) + j for j in range(len(schema.dates))]
         summary = Summary.of(schema, census)
-        return cls(schema, scaling, categories, texts, with_calendar, census.with_clock, is_sparse, is_huge, summary)
+        return cls(
+            schema, scaling, categories, texts, with_calendar, census.with_clock, is_sparse, is_huge, summary
+        )
 
     def _fit_means(
         self, columns: Typed, weight: Array | None, problem: Callable[[], Problem]
