@@ -13,9 +13,10 @@ from .faults import faults
 
 _CHANCE = 0.05  # that any column of an unchanged table gets a distance above 0
 _SHIFTED = 0.1
+_MOST_NOISE = 0.25  # with more, to find nothing says little
 _LEVELS_APART, _LEVELS_SHOWN = 20, 3
 _TYPICAL = {"low": 1, "median": 10, "high": 19}  # places among the marks
-VERDICTS = ("broken", "shifted", "slight", "later", "same")
+VERDICTS = ("broken", "shifted", "slight", "later", "unclear", "same")
 
 
 class Side(NamedTuple):
@@ -65,6 +66,8 @@ def changes(summary: Summary, counts: Counts, sample: Columns) -> list[Change]:
         verdict = "shifted" if distance >= _SHIFTED else "slight" if distance > 0 else "same"
         if each.is_later and distance > 0 and gaps <= for_gaps:
             verdict = "later"
+        elif verdict == "same" and for_gaps > _MOST_NOISE:
+            verdict = "unclear"
         fault = broken.get(each.column)
         measured = max(0.0, float(distance)), min(1.0, float(noise))
         changed.append(Change(*each[:4], *measured, "broken" if fault else verdict, fault))

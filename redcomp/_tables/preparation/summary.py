@@ -20,7 +20,8 @@ from .gauges import Counts, counted, fences_for, gauged, lengths, quantiles, sha
 
 MARKS = np.linspace(0, 1, 21)
 _MOST_DENSE, _MOST_SPARSE = 1000, 200  # columns of numbers
-_CELLS, _FEWEST_ROWS, _MOST_ROWS = 2**18, 1000, 5000  # that are looked at, in training or in a chunk
+_CELLS, _FEWEST_ROWS, _MOST_ROWS = 2**18, 1000, 5000  # that are looked at in training
+_CHUNK_ROWS = 2000
 _ARRAYS = ("watched", "fences", "marks", "under", "tied", "rises")
 
 
@@ -49,7 +50,7 @@ class Summary:
     def of(cls, schema: Schema, census: Census) -> Summary:
         sample = census.numbers.sample
         watched, rows = _watched(schema, sample), np.arange(sample.shape[0])
-        if len(rows) > (most := _rows_for(len(watched))):
+        if len(rows) > (most := min(_MOST_ROWS, max(_FEWEST_ROWS, _CELLS // max(len(watched), 1)))):
             rows = np.sort(np.random.default_rng(0).choice(rows, most, replace=False))
         values = gauged(schema, watched, sample[rows], census.lengths[:, rows])
         levels, tallies = [], []
@@ -81,7 +82,7 @@ class Summary:
 
     def count(self, columns: Columns, *, thinned: bool = True) -> Counts:
         """A plain fault shows in a few thousand rows, so more are `thinned` to about that."""
-        step = max(1, len(columns) // _rows_for(len(self.watched))) if thinned else 1
+        step = max(1, len(columns) // _CHUNK_ROWS) if thinned else 1
         rows: Any = slice(None)
         if step > 1:  # not at even distances, since rows may take turns
             n = len(columns) // step
@@ -105,10 +106,6 @@ class Summary:
     @functools.cached_property
     def _places(self) -> list[dict[str, int]]:
         return [dict(zip(each, range(len(each)), strict=True)) for each in self.levels]
-
-
-def _rows_for(width: int) -> int:
-    return min(_MOST_ROWS, max(_FEWEST_ROWS, _CELLS // max(width, 1)))
 
 
 def _watched(schema: Schema, sample: Any) -> Array:

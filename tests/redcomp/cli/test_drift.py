@@ -141,6 +141,11 @@ def test_drift_ranks_the_columns_and_its_distance_is_smirnov_s(files, tmp_path):
     assert columns[1]["now"]["typical"]["median"] == pytest.approx(frame.celsius.median(), abs=0.1)
 
 
+def test_a_few_rows_prove_no_column_the_same(files, tmp_path):
+    columns = report("drift", files[0], written(customers(3, 5), tmp_path / "new.csv"))["columns"]
+    assert {each["verdict"] for each in columns} == {"unclear"}
+
+
 def test_a_user_s_text_stays_text(tmp_path):
     frame = pd.DataFrame({"[red]a\x1b": ["x\x1b[2J", "y"] * 20, "b": np.arange(40) % 7})
     save(Reduction("binary(logistic)", prepare=True).fit(frame, np.arange(40) % 2), tmp_path / "m.redcomp")
