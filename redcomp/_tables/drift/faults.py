@@ -15,7 +15,8 @@ _CHANCE = 1e-6  # of a false alarm on independent rows, over all columns
 _RISE = 0.5  # in the share of such cells
 _COMMON = 0.9  # a column that had more of them may well have nothing else
 _SORTED_ROWS = 1000
-_FEWEST_GAPS, _FEWEST, _FEWEST_STUCK = 5, 10, 20  # neighbouring rows are often of one customer or one day
+_FEWEST_GAPS, _FEWEST = 5, 10
+_LONGEST_RUN = 20  # neighbouring rows are often of one customer, one day or one rare class
 _MOST_DESCRIBED, _MOST_NAMED, _LONGEST_LEVEL = 5, 30, 30
 _MEASURES = {"vector": "has norms", "text": "has lengths"}
 
@@ -68,7 +69,8 @@ class _Test:
         share, usual = hits / np.maximum(n, 1), before / np.maximum(m, 1)
         is_large = (share >= usual + _RISE) | ((hits == n) & (usual <= _COMMON))
         # A part of a sorted file may hold all such cells of the file.
-        is_many = (hits >= fewest * self._step) & (hits > before * min(2, _SORTED_ROWS / n_trained))
+        is_many = hits >= np.where(before, _LONGEST_RUN, fewest) * self._step
+        is_many &= hits > before * min(2, _SORTED_ROWS / n_trained)
         # Chernoff's bound, against a share that allows for training's own luck.
         highest = np.minimum((before + 2 * np.sqrt(before * (1 - usual)) + 3) / np.maximum(m, 1), 1)
         divergence = special.rel_entr(share, highest) + special.rel_entr(1 - share, 1 - highest)
@@ -86,7 +88,7 @@ def _of_values(summary: Summary, now: Counts, test: _Test) -> Iterator[tuple[str
     at_marks = np.count_nonzero(summary.marks == now.least, axis=0)
     is_within = (then.least <= now.least) & (now.least <= then.greatest)
     tied = np.minimum(summary.tied, np.where(is_within, m * (at_marks + 1) / (len(summary.marks) - 1), m))
-    is_stuck &= test(n, n, tied, m, then.n_rows, _FEWEST_STUCK) & ~summary.rises
+    is_stuck &= test(n, n, tied, m, then.n_rows, _LONGEST_RUN) & ~summary.rises
     others, others_then = (each.events[NEGATIVE] + each.events[POSITIVE] for each in (now, then))
     is_lower, is_higher = (
         test(now.events[sorts], others, then.events[sorts], others_then, then.n_rows, _FEWEST).any(axis=0)
@@ -117,7 +119,7 @@ def _of_categories(test: _Test, levels: Array, then: Array, now: Array) -> str |
     if test(now[-2], n, np.count_nonzero(then[:-2] == 1), m, n_trained, _FEWEST):
         return f"has values that training never saw in {percent(now[-2] / n)} of its filled cells"
     j = int(now[:-2].argmax())
-    if test(now[j], n, then[j], m, n_trained, _FEWEST_STUCK):
+    if test(now[j], n, then[j], m, n_trained, _LONGEST_RUN):
         return _share(repr(shortened(levels[j])), now[j], n, then[j], m)
     return None
 

@@ -22,7 +22,7 @@ MARKS = np.linspace(0, 1, 21)
 _MOST_DENSE, _MOST_SPARSE = 1000, 200  # columns of numbers
 _CELLS, _FEWEST_ROWS, _MOST_ROWS = 2**18, 1000, 5000  # that are looked at in training
 _CHUNK_ROWS = 2000
-_ARRAYS = ("watched", "fences", "marks", "under", "tied", "rises")
+_ARRAYS = ("watched", "fences", "marks", "under", "tied")
 
 
 @dataclass(eq=False)
@@ -93,7 +93,7 @@ class Summary:
     def to_state(self) -> State:
         levels = np.concatenate([np.zeros(0, np.int64), *self.counts.levels])
         counts = self.counts._asdict() | {"levels": levels}
-        return {name: getattr(self, name) for name in _ARRAYS} | {"counts": counts}
+        return {name: getattr(self, name) for name in _ARRAYS} | {"counts": counts, "rises": self.rises * 1}
 
     @classmethod
     def from_state(cls, state: State, schema: Schema, levels: list[Array]) -> Summary:
@@ -101,6 +101,7 @@ class Summary:
             state["counts"]["levels"], np.cumsum([len(each) + 2 for each in levels], dtype=int)
         )
         parts: State = {"counts": Counts(**state["counts"] | {"levels": tallies[:-1]})}
+        parts["rises"] = state["rises"] > 0
         return cls(schema, levels, **state | parts)
 
     @functools.cached_property

@@ -17,6 +17,7 @@ from redcomp._tables.columns import read_columns
 from redcomp._tables.drift.faults import faults
 from redcomp._tables.drift.sample import Sample
 from redcomp._tables.frames import table_from_frame
+from redcomp._tables.preparation.gauges import GAP
 from redcomp._tables.table import Request
 
 DATA = Path(__file__).resolve().parents[4] / "shared" / "data"
@@ -101,7 +102,10 @@ def test_a_planted_fault_is_found_in_its_column_alone(model, planted):
 
 def test_a_long_chunk_is_thinned_and_keeps_its_shares(model):
     frame = customers(30_000, 3).assign(age=lambda f: f.age.where(f.index % 5 == 0))
-    assert broken(model, frame) == {"age": "is empty in 80% of cells (0% in training)"}
+    summary, columns = typed(model, frame)
+    counts = summary.count(columns)
+    assert (counts.step > 1, list(faults(summary, counts))) == (True, ["age"])
+    assert counts.events[GAP, 0] == pytest.approx(24_000, rel=0.05)
 
 
 def test_texts_vectors_and_counters(tmp_path):
