@@ -24,7 +24,7 @@ def review_classes(
     parts += [f"and {len(names) - len(shown):,} rarer classes"] * (len(names) > len(shown))
     parts += [f"{counts[0]:,} of classes that training never saw"] * bool(counts[0])
     yield f"Rows by class. {'; '.join(parts)}."
-    yield pictures.grid(
+    confusion = pictures.grid(
         "Rows by true and predicted class",
         names,
         truth[truth >= 0],
@@ -32,6 +32,9 @@ def review_classes(
         weight[truth >= 0],
         "true",
     )
+    remarks = ["Each row counts by its weight."] * bool((weight != 1).any())
+    remarks += ["Rows of classes that training never saw are left out."] * bool(counts[0])
+    yield confusion._replace(caption=" ".join([confusion.caption, *remarks]).strip())
     if (chances := predicted.probabilities) is None or len(classes) < 2:
         yield "This pipeline gives no probabilities, so there is no calibration to check."
         return

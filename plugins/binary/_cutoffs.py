@@ -46,10 +46,15 @@ def review_cutoff(
     cuts, spared, spent = sweep(values, mistakes * truth, mistakes * ~truth)
     curve, paid = spared[-1] - spared + spent, float(mistakes @ (said != truth))
     word, best = "error rate" if (costs == 1).all() else "mean cost", curve.argmin()
+    at_best = (
+        f"The best single cut-off, {cuts[best]:.3g}, has {curve[best]:.4g}, which flatters it, since it was "
+        "picked on these rows."
+        if curve[best] < min(spared[-1], spent[-1])
+        else "No cut-off does better than both."
+    )
     caption = (
-        f"The model's own answers{' (ringed)' * (cutoff is not None)} have a {word} of {paid:.4g}. Never "
-        f"answering {name} has {spared[-1]:.4g}, and always {spent[-1]:.4g}. The best single cut-off, "
-        f"{cuts[best]:.3g}, has {curve[best]:.4g}, which flatters it, since it was picked on these rows."
+        f"The {word} of the model's own answers{' (ringed)' * (cutoff is not None)} is {paid:.4g}. Never "
+        f"answering {name} has {spared[-1]:.4g}, and always {spent[-1]:.4g}. {at_best}"
     )
     points = np.column_stack([cuts, curve])[::-1]
     line = pictures.curve("Cost against cut-off", points, f"answer {name} from this {scale} up", word)

@@ -128,7 +128,9 @@ class Binary(Classification):
     ) -> Iterator[str | Picture]:
         classes, positive = encoding["classes"], self._positive(encoding["classes"])
         yield from review_classes(y, predicted, classes, weight, positive)
-        if len(classes) == 2:
+        if (codes(as_labels(y), classes) < 0).any():
+            yield "Some rows are of neither class, so cut-offs are not compared."
+        elif len(classes) == 2:
             truth, answers = self._for_positive(y, predicted, encoding, metadata)
             costs = np.broadcast_to(self._mistakes(encoding, metadata), (len(truth), 2))
             weight = np.ones(len(truth)) if weight is None else weight

@@ -23,6 +23,9 @@ class Bystanders:
     slices: dict[str, Coded] = field(default_factory=dict)
     kept: dict[str, Any] = field(default_factory=dict)
     lines: Any = None
+    files: Any = None
+    """Each row's file, if there are several."""
+    origins: dict[str, str] = field(default_factory=dict)
     unused: list[str] = field(default_factory=list)
     """The table's columns that the model has no use for."""
 
@@ -33,10 +36,11 @@ class Bystanders:
     def read(self, table: Table, schema: Schema, targets: Sequence[str], roles: Sequence[str]) -> None:
         self.slices = {name: read_slices(table, name, schema) for name in table.select(self.by)}
         used = {table.find(name) for name in [*schema.features, *targets, *roles] if table.has(name)}
-        used |= {*table.reserved, *table.origins.values(), *table.sparse_columns}
+        used |= {*table.reserved, *table.origins, *table.origins.values(), *table.sparse_columns}
+        self.origins = table.origins
         self.unused = [name for name in table.names if name not in used] if schema.features else []
         if self.copies:
             ids = [table.find(name) for name in schema.ids if table.has(name)]
             ids = [name for name in ids if name in table.columns]  # partitions give only those named in --id
             self.kept = copied(table, [*ids, *table.ids, *table.select(self.keep), *targets])
-            self.lines = table.lines
+            self.lines, self.files = table.lines, table.files and table.files.map()

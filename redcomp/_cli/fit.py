@@ -9,7 +9,7 @@ from typer import Option
 
 from .._present.figures import figure
 from . import options
-from .output import check_model_destination, print_json, stated
+from .output import check_model_destination, note, print_json, stated
 from .training import Training, trains
 
 if TYPE_CHECKING:
@@ -46,8 +46,11 @@ def fit(
         seconds = time.perf_counter() - start
         try:
             fitted.stack_.record = record = _record(fitted, training, train, held_out, cv)
-        finally:  # whatever stops the scoring, the fit is not lost
+        except BaseException:  # whatever stops the scoring, the fit is not lost
             save(fitted, output)
+            note(f"saved the model as {output}, with no score")
+            raise
+        save(fitted, output)
     conventions = plan.kind.conventions(train.y)
     if as_json:
         print_json(
@@ -92,7 +95,8 @@ def _record(
     rows = rows.take(draw(stack.kind_over_features, rows, _OWN_ROWS, training.seed))
     with recording(), suppress(ValueError):  # nobody asked for this score, so it must be no trouble
         method = (
-            f"on {len(rows.X):,} of its own training rows, which flatters it; fit --cv 5 keeps a fair score"
+            f"on {len(rows.X):,} of its own training rows{training.weighting}, which flatters it; "
+            "fit --cv 5 keeps a fair score"
         )
         return record_of(stack.metrics(rows), method, held_out=False)
     return {}

@@ -209,9 +209,14 @@ class Training:
 
     def method(self, train: "Rows", held_out: "Rows | None", n_folds: int) -> str:
         if held_out is not None:
-            return f"trained on {len(train.X):,} rows, scored on {len(held_out.X):,}"
+            return f"trained on {len(train.X):,} rows, scored on {len(held_out.X):,}{self.weighting}"
         forwards = "" if train.times is None else ", forwards in time"
-        return f"{n_folds}-fold cross-validation on {len(train.X):,} rows{forwards}"
+        return f"{n_folds}-fold cross-validation on {len(train.X):,} rows{forwards}{self.weighting}"
+
+    @property
+    def weighting(self) -> str:
+        """Said wherever a score's method is, since a weighted score and a plain one do not compare."""
+        return f", weighted by {self.weight}" if self.weight else ""
 
     def refuse_for_saved(self, **others: Any) -> None:
         """What only a fit could act on."""

@@ -1,5 +1,6 @@
 """The parts of a report. A page has no script and fetches nothing, and every user's text is escaped."""
 
+import re
 from collections.abc import Sequence
 from html import escape
 
@@ -8,6 +9,7 @@ from .importances import Importances
 from .svg import INK
 
 _COLUMNS_SHOWN = 15
+_NOT_IN_HTML = re.compile(r"[\x00-\x08\x0b\x0e-\x1f\x7f-\x9f]")
 _STYLE = f"""
 body {{ font: 15px/1.45 system-ui, sans-serif; color: {INK}; background: #fff; margin: 0 auto; padding: 16px;
   max-width: 1100px; overflow-wrap: break-word }}
@@ -19,18 +21,20 @@ section {{ min-width: 0 }} .scroll {{ overflow-x: auto }}
 table {{ border-collapse: collapse; width: 100%; font-size: 13px; font-variant-numeric: tabular-nums }}
 th, td {{ text-align: left; vertical-align: top; padding: 3px 8px; border-bottom: 1px solid #e4e8ee }}
 td {{ white-space: nowrap }} td:has(code) {{ white-space: normal; min-width: 190px }}
-@media print {{ section {{ break-inside: avoid }} }}
+@media print {{ section {{ break-inside: avoid }} table {{ font-size: 9px }}
+  th, td {{ white-space: normal; overflow-wrap: anywhere; padding: 2px 4px }} }}
 tr.tied {{ background: #e9f1fb }}
 """
 
 
 def page(title: str, *body: str) -> str:
-    return (
+    html = (
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
         f"<title>{escape(title)}</title><style>{_STYLE}</style></head><body>\n<h1>{escape(title)}</h1>"
         + "\n".join([*body, "</body></html>\n"])
     )
+    return _NOT_IN_HTML.sub(lambda found: repr(found[0])[1:-1], html)
 
 
 def side_by_side(sections: Sequence[str]) -> str:

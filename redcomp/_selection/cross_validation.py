@@ -68,6 +68,8 @@ def _folds(kind: Kind, rows: Rows, n_folds: int, seed: int) -> Splits:
 
 def score(model: Reduction, test: Rows, fit_time: float = 0) -> Trial:
     """Labels are scored on all rows; scores and probabilities on as many as this process has room for."""
+    if test.weight is not None and not test.weight.any():
+        raise ValueError("every row to be scored has a weight of 0, which leaves nothing to score")
     start, stack = time.perf_counter(), model.stack_
     sample = stack.answerable(test)
     tested = stack.tested(test, ("scores", "probabilities") if sample is test else (), model.n_jobs)

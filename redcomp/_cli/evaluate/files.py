@@ -35,7 +35,8 @@ def write_predictions(output: Output, run: Run, others: Bystanders) -> None:
     answers = [dict(_answer_columns(run, fold)) for fold in folds]
     positions = np.concatenate([fold.rows.X for fold in folds])
     columns = [(name, np.concatenate([each[name] for each in answers])) for name in answers[0]]
-    places = {"row": others.lines[positions]}
+    places = {} if others.files is None else {"file": others.files[positions]}
+    places["row"] = others.lines[positions]
     if run.facts["n_folds"]:
         places["fold"] = np.repeat(np.arange(len(folds)) + 1, [len(fold.rows.X) for fold in folds])
     places = {_free(name, others.kept): values for name, values in places.items()}
@@ -80,7 +81,7 @@ def write_report(path: Path, run: Run, others: Bystanders, found: dict[str, Any]
     matter = None
     if count_rows(rows.X) > 1 and not run.schema.has_tokens:
         matter = column_importances(
-            run.model, shuffled, seconds=_SECONDS_TO_WEIGH_COLUMNS, seed=training.seed
+            run.model, shuffled, seconds=_SECONDS_TO_WEIGH_COLUMNS, seed=training.seed, origins=others.origins
         )
     classes = getattr(first.model, "classes_", None)
     n_classes = len(classes) if isinstance(classes, np.ndarray) and not kind.fixed_classes else None

@@ -1,5 +1,6 @@
 """The two ways to come by answers that can be scored: fitting a pipeline, and opening a model."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -8,6 +9,7 @@ from typing import Any, NamedTuple
 from ..._model.inputs import Rows, as_sliceable
 from ..._model.storage.models import load
 from ..._model.swapping import last_step
+from ..._model.tested import Tested
 from ..._plan.plan import Plan
 from ..._plan.resolve import resolve
 from ..._selection.cross_validation import Trial, score
@@ -48,6 +50,8 @@ def of_pipeline(
     with training.reading(plan.kind, test, others=others) as (train, held_out):
         trials: list[Trial] = []
         for trial in training.trials(pipeline, plan.kind, train, held_out, cv):
+            if held_out is not None:
+                _note_unseen(trial.tested)
             unneeded = ["model", "test"] * bool(trials) + ["tested"] * (not keeps_answers)
             trials.append(trial._replace(**dict.fromkeys(unneeded)))  # type: ignore[arg-type]
         facts = {
@@ -82,10 +86,21 @@ def of_saved(path: Path, trust: Sequence[str], training: Training, others: Bysta
             "n_folds": None,
             "when_made": stack.record or None,
         }
-        method = f"{path}, scored on {n_rows:,} rows"
+        method = f"{path}, scored on {n_rows:,} row{'s' * (n_rows != 1)}{training.weighting}"
         classes = stack.encoding.get("classes")
         has_both = kind.fixed_classes and classes is not None  # DATA may have rows of only one
         conventions = kind.conventions(classes if has_both else rows.y)
-        yield Run(
-            stack.plan, [score(reduction, rows)], model, file.rows, file.schema, method, facts, conventions
+        trial = score(reduction, rows)
+        _note_unseen(trial.tested)
+        yield Run(stack.plan, [trial], model, file.rows, file.schema, method, facts, conventions)
+
+
+def _note_unseen(tested: Tested) -> None:
+    """A class that was renamed since training would otherwise look like a model gone bad."""
+    is_unseen = tested.kind.unseen(tested.rows.y, tested.encoding)
+    if is_unseen is not None and is_unseen.any():
+        warnings.warn(
+            f"{is_unseen.sum():,} of the {len(is_unseen):,} scored rows are of a class that training "
+            "never saw; if a class was renamed, give it its old name",
+            stacklevel=2,
         )

@@ -206,3 +206,34 @@ def test_a_bound_that_says_something_is_not_called_empty():
     assert run("evaluate", "ovo -> tree", "easy.csv", "--target", "y", "--report", "r.html").status == 0
     assert "error rate at no more than 0.000" in words_of("r.html")
     assert "says nothing" not in words_of("r.html")
+
+
+def test_a_class_that_training_never_saw_is_noted_and_no_cut_off_is_scored_on_it():
+    fit(pipeline="binary(logistic)", costs=[])
+    customers(40, 1).replace({"y": {"gone": "left\x01"}}).to_csv("next.csv", index=False)
+    outcome = run("evaluate", "m", "next.csv", "--report", "r.html", "--resamples", 0)
+    assert "of the 40 scored rows are of a class that training never saw" in outcome.err
+    assert "Cost against cut-off" not in words_of("r.html")
+
+
+def test_weights_are_named_with_each_score_and_may_not_all_be_zero():
+    assert "weighted by loss" in fit("--weight", "loss")["when_made"]["method"]
+    customers(9, 1).assign(w=0).to_csv("next.csv", index=False)
+    assert "nothing to score" in run("evaluate", "m", "next.csv", "--weight", "w").err
+
+
+def test_a_folders_answers_name_their_file_and_its_page_shows_control_characters(tmp_path):
+    fit()
+    (tmp_path / "months").mkdir()
+    for month in (1, 2):
+        customers(9, month).assign(shop="a\x1b").to_csv(f"months/{month}.csv", index=False)
+    report("evaluate", "m", "months", "--by", "shop", "--predictions", "p.csv", "--report", "r.html")
+    assert not pd.read_csv("p.csv").duplicated(["file", "row"]).any()
+    assert "a\\x1b" in words_of("r.html")
+
+
+def test_a_fit_whose_scoring_fails_says_that_it_is_saved():
+    outcome = run("fit", "binary(logistic)", "past.csv", "--target", "y", "--cv", 999, "-o", "m")
+    assert outcome.status == 2
+    assert "saved the model as m, with no score" in outcome.err
+    assert redcomp.load("m").stack_.n_rows == 300
