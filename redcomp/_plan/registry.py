@@ -71,6 +71,8 @@ class Registry:
 
     def __init__(self) -> None:
         self.entries: list[Entry] = []
+        self.routes: dict[Entry, list[Any]] = {}
+        """Each kind's default hops, once they have been looked up."""
         self._by_name: dict[str, list[Entry]] = defaultdict(list)
         self._finders: list[tuple[str, bool, pluggy.HookCaller]] = []
 
@@ -90,6 +92,7 @@ class Registry:
             for name in {normalise(prefix + name) for name in spellings for prefix in ("", f"{package}.")}:
                 self._by_name[name].append(entry)
         self._finders.append((package, builtin, hook.redcomp_find_learner))
+        self.routes.clear()
 
     def find(self, name: str) -> list[Entry]:
         """What a name may mean: nothing, one entry, or several from plugins that clash."""

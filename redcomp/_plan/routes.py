@@ -45,10 +45,12 @@ def hops_for(registry: Registry, entry: Entry, kind: Entry, rank: int = 0) -> li
 
 
 def default_hops(registry: Registry, kind: Entry) -> list[Hop]:
-    entries = (registry.find_for(kind, name, "stage") for name in kind.item.defaults)
-    return [
-        hop for rank, entry in enumerate(entries) if entry for hop in hops_for(registry, entry, kind, rank)
-    ]
+    if kind not in registry.routes:
+        entries = enumerate(registry.find_for(kind, name, "stage") for name in kind.item.defaults)
+        registry.routes[kind] = [
+            h for n, entry in entries if entry for h in hops_for(registry, entry, kind, n)
+        ]
+    return list(registry.routes[kind])
 
 
 def all_hops(registry: Registry, kind: Entry) -> list[Hop]:

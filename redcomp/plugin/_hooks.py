@@ -108,9 +108,15 @@ class StageHooks:
         """
 
 
+class _Manager(pluggy.PluginManager):
+    def parse_hookimpl_opts(self, plugin: object, name: str) -> pluggy.HookimplOpts | None:
+        """Every plan makes managers, and most of their time would go to Python's own attributes."""
+        return None if name.startswith("__") else super().parse_hookimpl_opts(plugin, name)
+
+
 def manager_for(specs: type, plugin: object) -> pluggy.PluginManager:
     """A manager that holds just this plugin, validated, so that its hooks address no other."""
-    manager = pluggy.PluginManager(PROJECT)
+    manager = _Manager(PROJECT)
     manager.add_hookspecs(specs)
     manager.register(plugin)
     manager.check_pending()

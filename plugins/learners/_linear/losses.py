@@ -24,6 +24,8 @@ class Loss(NamedTuple):
 
 
 def _logistic(z: Array, y: Array) -> tuple[Array, Array, Array]:
+    if not z.flat[:1].any() and not z.any():  # as every descent begins
+        return z + z.dtype.type(np.log(2)), y / -2, z + 0.25
     against = np.negative(np.multiply(z, y, out=z), out=z)
     odds = np.clip(against, -_LARGEST_EXPONENT, _LARGEST_EXPONENT)
     np.exp(odds, out=odds)

@@ -12,7 +12,7 @@ from redcomp.plugin import Array, affordable
 
 from .basis import Basis, Spread
 from .groups import Group
-from .losses import Loss
+from .losses import HALF_SQUARED, Loss
 
 _TILE_CELLS = 2**16
 _FEWEST_TILE_ROWS = 1024
@@ -58,9 +58,10 @@ class _Tile:
             self.weights = _stacked(group.weights, span, self.X.shape[0]).astype(dtype, order=self._order)
         self.products: Array | None = None
 
-    @property
-    def n_bytes(self) -> int:
-        return _n_bytes(self.X, self.targets, self.weights, self.products)
+    def n_bytes(self, n_products: int) -> int:
+        """With the products that a later pass may add."""
+        n_products *= len(self.leaves) >= _FEWEST_FOR_PRODUCTS
+        return _n_bytes(self.X, self.targets, self.weights) + int(n_products * self.targets[0].nbytes)
 
     def keep(self, wanted: Array) -> None:
         def kept(cells: Array) -> Array:
@@ -143,6 +144,7 @@ class Objective:
         value, gradient = np.zeros(n_leaves), np.zeros_like(theta)
         curvatures = np.zeros((n_leaves, len(upper[0])) if hessians else n_leaves)
         working = np.asfortranarray(theta) if self.basis.is_sparse else theta
+        is_even = self.loss == HALF_SQUARED or not theta.any()  # every cell then curves alike
 
         def visit(number: int) -> tuple[Any, ...] | None:
             (group, span), tile, parts = self._spans[number], self._cache.get(number), None
@@ -158,9 +160,12 @@ class Objective:
             at = slice(None) if n_wanted == n_leaves else at[wanted]
             loss, slope, curvature = tile.terms(self.loss, working[at])
             ones = np.ones(loss.shape[1], dtype=self.dtype)
-            bends = tile.hessians(curvature, upper) if hessians else curvature @ ones
+            if hessians and is_even and tile.weights is None:
+                bends = curvature[0, 0] * (tile.X.T @ tile.X)[upper]
+            else:
+                bends = tile.hessians(curvature, upper) if hessians else curvature @ ones
             if parts is not None and number not in self._parts:
-                self._remember(number, tile, parts)
+                self._remember(number, tile, parts, len(upper[0]))
             return at, loss @ ones, slope @ tile.X, bends
 
         for at, *sums in filter(None, self._spread(visit, range(len(self._spans)))):
@@ -177,10 +182,10 @@ class Objective:
             _symmetric(curvatures, upper, self.basis.penalty) if hessians else curvatures,
         )
 
-    def _remember(self, number: int, tile: _Tile, parts: _Parts) -> None:
+    def _remember(self, number: int, tile: _Tile, parts: _Parts, n_products: int) -> None:
         if self._room_for_tiles > 0:
             self._cache[number] = tile
-            self._room_for_tiles -= tile.n_bytes
+            self._room_for_tiles -= tile.n_bytes(n_products)
         elif self._room_for_parts > 0:
             self._parts[number] = parts
             self._room_for_parts -= _n_bytes(*parts)

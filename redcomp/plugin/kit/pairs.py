@@ -31,12 +31,14 @@ def most_wins(predictions: Predictions, n_classes: int, want: Want) -> Predictio
     towards_second = _sides(n_classes)[2]
     scores = predictions.scores
     # If every answer were no, class c would win its games against the later classes.
-    wins = predictions.labels.astype(np.float32) @ towards_second + np.arange(n_classes)[::-1]
+    if_all_no = np.arange(n_classes - 1, -1, -1, dtype=np.float32)
+    wins = predictions.labels.astype(np.float32) @ towards_second + if_all_no
     if want == "scores" or isinstance(scores, Traced):  # a graph cannot pick out the rows with ties
-        return Prediction(scores=wins + squash(scores @ towards_second))
-    tied = np.flatnonzero((wins == wins.max(axis=1, keepdims=True)).sum(axis=1) > 1)
-    wins[tied] += squash(scores[tied] @ towards_second)
-    return Prediction(labels=wins.argmax(axis=1))
+        return Prediction(scores=wins.astype(np.float64) + squash(scores @ towards_second))
+    labels = wins.argmax(axis=1)
+    if len(tied := np.flatnonzero(labels + wins[:, ::-1].argmax(axis=1) < n_classes - 1)):
+        labels[tied] = (wins[tied].astype(np.float64) + squash(scores[tied] @ towards_second)).argmax(axis=1)
+    return Prediction(labels=labels)
 
 
 def narrowest_margins(scores: Array, n_classes: int) -> Array:
