@@ -4,6 +4,8 @@ import numpy as np
 
 from redcomp.plugin import Array, Prediction, Problem
 
+from ._shared import softmax
+
 _LEAST, _MOST_ROWS, _MOST_STEPS = 1e-300, 4000, 30
 _RULED_OUT = 600  # a lead in logarithms that only a probability of 0 gives
 
@@ -30,7 +32,7 @@ def best_slope(z: Array, problem: Problem) -> float:
     doubt = (of_second > -_RULED_OUT) / (len(z) + 2)
     aim, slope = weight @ (of_truth + doubt * (of_second - of_truth)), 1.0
     for _ in range(_MOST_STEPS):
-        p = _softmax(slope * z)
+        p = softmax(z, slope)
         mean = (p * z).sum(axis=1)
         curvature = weight @ ((p * z * z).sum(axis=1) - mean**2)
         step = (aim - weight @ mean) / max(curvature, 1e-12)
@@ -43,13 +45,8 @@ def best_slope(z: Array, problem: Problem) -> float:
 def class_losses(problem: Problem, answers: Prediction, metric: str) -> Array:
     """Each row's log loss if that is the metric, and otherwise its Brier score, at the best slope."""
     z = logits(answers, problem.n_classes)
-    p = _softmax(best_slope(z, problem) * z)
+    p = softmax(z, best_slope(z, problem))
     of_truth = p[np.arange(len(p)), problem.y.astype(np.intp)]
     if "log_loss" in metric:
         return np.asarray(-np.log(of_truth.clip(np.finfo(float).eps)))
     return np.asarray((p * p).sum(axis=1) - 2 * of_truth + 1)
-
-
-def _softmax(z: Array) -> Array:
-    powers = np.exp(z)
-    return np.asarray(powers / powers.sum(axis=1, keepdims=True))

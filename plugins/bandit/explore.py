@@ -19,7 +19,9 @@ from redcomp.plugin import (
     hookimpl,
 )
 from redcomp.plugin.kit.running import bootstraps
-from redcomp.plugin.kit.scores import count_votes, normalise, one_hot
+from redcomp.plugin.kit.scores import count_votes, one_hot
+
+from .._shared import softmax
 
 _EPSILONS = {"greedy": 0.05, "bagging": 0.01}  # without any, these would give some actions no chance
 
@@ -95,7 +97,7 @@ class Explore(Stage):
         scores = predictions.scores[:, 0]
         gaps = scores.max(axis=1, keepdims=True) - scores
         if self.method == "softmax":
-            return normalise(np.exp(-np.minimum(gaps / self.temperature, 30)))  # so that none is 0
+            return softmax(-np.minimum(gaps / self.temperature, 30))  # so that none is 0
         is_best = one_hot(gaps.argmin(axis=1), k)
         others = np.where(is_best, 0, 1 / (k + self.gamma * np.sqrt(state["rows"]) * gaps))
         return np.where(is_best, 1 - others.sum(axis=1, keepdims=True), others)

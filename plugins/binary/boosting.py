@@ -16,7 +16,9 @@ from redcomp.plugin import (
     State,
     hookimpl,
 )
-from redcomp.plugin.kit.scores import count_votes, normalise
+from redcomp.plugin.kit.scores import count_votes
+
+from .._shared import softmax
 
 _LEAST_ERROR = 1e-10  # keeps the vote of a perfect round finite
 
@@ -80,5 +82,4 @@ class MulticlassBoosting(Boosting):
     @hookimpl
     def transform_prediction(self, predictions: Predictions, problem: Problem, state: State) -> Prediction:
         votes = count_votes(predictions.labels, problem.n_classes, np.array(state["alphas"]))
-        odds = np.exp(2 * (votes - votes.max(axis=1, keepdims=True)))
-        return Prediction(scores=votes, probabilities=normalise(odds))
+        return Prediction(scores=votes, probabilities=softmax(votes, 2))

@@ -9,7 +9,6 @@ from redcomp.plugin import (
     Array,
     Picture,
     Prediction,
-    Predictions,
     Problem,
     State,
     Survey,
@@ -18,27 +17,25 @@ from redcomp.plugin import (
     is_linear,
 )
 from redcomp.plugin.kit import pictures
-from redcomp.plugin.kit.classification import Classification, classifier_tags, tag_as_classifier
+from redcomp.plugin.kit.classification import classifier_tags
 from redcomp.plugin.kit.labels import (
     as_labels,
-    cast_like,
     class_names,
     codes,
-    find_classes,
-    renumbering_hint,
     with_late_classes,
 )
-from redcomp.plugin.kit.scores import complete_yes_no, constant_yes_no, majority, to_distances
+from redcomp.plugin.kit.scores import constant_yes_no, to_distances
 
 from .._contenders import LOGISTIC, boosted, forests, neighbours, network, svm
 from .._review import review_classes
 from .._shared import Metadata
 from .._slopes import class_losses
 from ._cutoffs import areas, review_cutoff
+from ._two_classes import TwoClasses, yes_no_losses
 
 
 @dataclass(frozen=True)
-class Binary(Classification):
+class Binary(TwoClasses):
     """Two classes.
 
     Precision, recall and their kin are those of the class `positive`, by default the second. Inside the
@@ -48,21 +45,10 @@ class Binary(Classification):
     positive: Any = None
 
     name = "binary"
-    fixed_classes = 2
     defaults: ClassVar[tuple[str, ...]] = ("costing",)
 
     def learn_encoding(self, y: Any, weight: Array | None) -> State:
-        classes = find_classes(as_labels(y), self.classes)
-        if len(classes) > 2:
-            raise ValueError(
-                f"Only binary classification is supported by a pipeline that starts with {self.name}, "
-                f"but y has {len(classes)} classes; start it with multiclass"
-            )
-        if self._positive(classes) < 0 and len(classes) == 2:
-            hint = renumbering_hint(classes, [self.positive])
-            raise ValueError(
-                f"positive={self.positive!r} is not one of the classes, {classes.tolist()}{hint}"
-            )
+        classes = self._classes(y)
         return {"classes": classes, "trained": np.arange(len(classes))}
 
     def stream_encoding(self, encoding: State | None, y: Any, metadata: Metadata) -> State:
@@ -79,27 +65,10 @@ class Binary(Classification):
         classes = encoding["classes"][encoding["trained"]]
         return problem.derive(y=codes(as_labels(y), classes) == 1, classes=class_names(classes))
 
-    def decode(self, values: Any, want: Want, encoding: State) -> Any:
-        classes, trained = encoding["classes"], encoding["trained"]
-        if want == "labels":
-            return classes[trained].take(values.astype(np.intp), mode="clip")
-        if want == "scores":
-            return -values if trained[0] else values
-        if len(classes) < 2:
-            return np.ones((len(values), 1))
-        return np.column_stack([values, 1 - values] if trained[0] else [1 - values, values])
-
     def picture(self, problem: Problem, y: Any, ask: Callable[[Want], Array]) -> Picture | None:
         if self._positive(np.unique(y)) == 0:
             return pictures.roc(~problem.y, -ask("scores"), problem.classes[0])
         return pictures.roc(problem.y, ask("scores"), problem.classes[-1])
-
-    def conventions(self, y: Any) -> dict[str, Any]:
-        classes = Binary.learn_encoding(self, y, None)["classes"]
-        return {"positive_class": classes.tolist()[self._positive(classes)]} if len(classes) == 2 else {}
-
-    def update_tags(self, tags: Any) -> None:
-        tag_as_classifier(tags, multi_class=False)
 
     def contenders_for(self, survey: Survey) -> list[str]:
         lines = [LOGISTIC, boosted(survey), svm(survey), *forests(survey, 2)]
@@ -139,6 +108,12 @@ class Binary(Classification):
             if answers.scores is not None and (roc := pictures.roc(truth, answers.scores, name)):
                 yield roc
 
+    def _too_many(self, n_classes: int) -> str:
+        return (
+            f"Only binary classification is supported by a pipeline that starts with {self.name}, "
+            f"but y has {n_classes} classes; start it with multiclass"
+        )
+
     def _mistakes(self, encoding: State, metadata: Metadata) -> Any:
         """What a mistake costs on each of the sorted classes, for all rows or for each."""
         return 1.0
@@ -158,17 +133,11 @@ class Binary(Classification):
                 answers.scores = answers.probabilities
         return truth, answers
 
-    def _positive(self, classes: Array) -> int:
-        return 1 if self.positive is None else int(codes(cast_like([self.positive], classes), classes)[0])
-
     def adopt(self, problem: Problem) -> None:
         if problem.y.dtype.kind != "b":
             problem.y = problem.y > 0
         if len(problem.classes) != 2:
             problem.classes = ("no", "yes")
-
-    def complete(self, prediction: Prediction, want: Want, n_classes: int) -> None:
-        complete_yes_no(prediction, want)
 
     def is_settled(self, problem: Problem) -> bool:
         return np.count_nonzero(problem.y) in (0, problem.n_rows)
@@ -178,13 +147,8 @@ class Binary(Classification):
         yes, no = importance[problem.y].sum(), importance[~problem.y].sum()
         return constant_yes_no(yes / (yes + no) if yes + no else 0.5)
 
-    def combine(self, predictions: Predictions, want: Want, n_classes: int) -> Prediction:
-        return majority(predictions, want)
-
     def row_losses(self, problem: Problem, prediction: Prediction) -> Array:
-        if prediction.labels is not None:
-            return super().row_losses(problem, prediction)
-        return np.asarray((prediction.probabilities - problem.y) ** 2)
+        return yes_no_losses(problem.y, prediction)
 
     def estimator_offers(self, estimator: Any) -> frozenset[str]:
         return super().estimator_offers(estimator) | ({"distances"} if is_linear(estimator) else set())

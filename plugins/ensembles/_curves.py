@@ -3,14 +3,13 @@
 import numpy as np
 
 from redcomp.plugin import Array
-from redcomp.plugin.kit.scores import CERTAIN
+
+from ._held_out import without_certainty
 
 
 def fit_curve(method: str, scores: Array, is_yes: Array, weight: Array) -> Array:
     """The knots of an isotonic curve, or a sigmoid's slope and intercept."""
-    # A fold that lacks a class answers with certainty, which would swamp the scale of the other scores.
-    ordinary = scores[np.abs(scores) < CERTAIN / 2]
-    scores = scores.clip(ordinary.min(), ordinary.max()) if len(ordinary) else np.zeros(len(scores))
+    scores = np.zeros(len(scores)) if (clipped := without_certainty(scores)) is None else clipped
     return (_isotonic if method == "isotonic" else _sigmoid)(scores, is_yes, weight)
 
 

@@ -5,24 +5,21 @@ The classes are the last axis, so one call scores many sets of counts. Ratios of
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 
 from redcomp.plugin import Array
 
+from .._shared import ratio
+
 Metric = Callable[[Array, Array, Array], Array]
 
 
-def _ratio(a: Any, b: Any) -> Array:
-    return np.asarray(a / np.where(b > 0, b, np.inf))
-
-
 OF_POSITIVE: dict[str, Metric] = {
-    "precision": lambda hits, said, actual: _ratio(hits, said),
-    "recall": lambda hits, said, actual: _ratio(hits, actual),
-    "f1": lambda hits, said, actual: _ratio(2 * hits, said + actual),
-    "jaccard": lambda hits, said, actual: _ratio(hits, said + actual - hits),
+    "precision": lambda hits, said, actual: ratio(hits, said),
+    "recall": lambda hits, said, actual: ratio(hits, actual),
+    "f1": lambda hits, said, actual: ratio(2 * hits, said + actual),
+    "jaccard": lambda hits, said, actual: ratio(hits, said + actual - hits),
 }
 
 
@@ -31,11 +28,11 @@ def _of_last(rate: Metric, hits: Array, said: Array, actual: Array) -> Array:
 
 
 def _macro(rate: Metric, hits: Array, said: Array, actual: Array) -> Array:
-    return _ratio(rate(hits, said, actual).sum(-1), (said + actual > 0).sum(-1))
+    return ratio(rate(hits, said, actual).sum(-1), (said + actual > 0).sum(-1))
 
 
 def _weighted(rate: Metric, hits: Array, said: Array, actual: Array) -> Array:
-    return _ratio((rate(hits, said, actual) * actual).sum(-1), actual.sum(-1))
+    return ratio((rate(hits, said, actual) * actual).sum(-1), actual.sum(-1))
 
 
 def _micro(rate: Metric, hits: Array, said: Array, actual: Array) -> Array:
@@ -43,17 +40,17 @@ def _micro(rate: Metric, hits: Array, said: Array, actual: Array) -> Array:
 
 
 def _balanced_accuracy(hits: Array, said: Array, actual: Array) -> Array:
-    return _ratio(_ratio(hits, actual).sum(-1), (actual > 0).sum(-1))
+    return ratio(ratio(hits, actual).sum(-1), (actual > 0).sum(-1))
 
 
 def _kappa(hits: Array, said: Array, actual: Array) -> Array:
     n, chance = actual.sum(-1), (said * actual).sum(-1)
-    return _ratio(n * hits.sum(-1) - chance, n**2 - chance)
+    return ratio(n * hits.sum(-1) - chance, n**2 - chance)
 
 
 def _matthews(hits: Array, said: Array, actual: Array) -> Array:
     spreads = [(each.sum(-1) ** 2 - (each**2).sum(-1)).clip(0) for each in (said, actual)]
-    return _ratio(actual.sum(-1) * hits.sum(-1) - (said * actual).sum(-1), np.sqrt(spreads[0] * spreads[1]))
+    return ratio(actual.sum(-1) * hits.sum(-1) - (said * actual).sum(-1), np.sqrt(spreads[0] * spreads[1]))
 
 
 METRICS: dict[str, Metric] = {

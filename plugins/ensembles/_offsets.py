@@ -7,8 +7,8 @@ error for the gain of each candidate, and the candidate that gains most after pa
 import numpy as np
 
 from redcomp.plugin import Array
-from redcomp.plugin.kit.scores import CERTAIN
 
+from ._held_out import without_certainty
 from ._metrics import Metric
 
 _PARTS = 10
@@ -18,11 +18,9 @@ _FOR_ALL, _FOR_ONE = 0.5, 2.0
 
 
 def tune_offsets(values: Array, y: Array, weight: Array, metric: Metric, rng: np.random.Generator) -> Array:
-    # A fold that lacks a class answers with certainty, which would swamp the scale of the other values.
-    ordinary = values[np.abs(values) < CERTAIN / 2]
-    if np.ptp(y) == 0 or not len(ordinary):
+    if np.ptp(y) == 0 or (clipped := without_certainty(values)) is None:
         return np.zeros(values.shape[1])
-    search = _Search(values.clip(ordinary.min(), ordinary.max()), y, weight / weight.sum(), metric, rng)
+    search = _Search(clipped, y, weight / weight.sum(), metric, rng)
     if search.k == 2:
         search.move(int(search.actual[0].argmin()), 256, _FOR_ALL)
         return search.offsets

@@ -21,10 +21,10 @@ from redcomp.plugin import (
     Want,
     hookimpl,
 )
-from redcomp.plugin.kit.classification import stratified_folds
 from redcomp.plugin.kit.scores import normalise, one_hot
 
 from ._curves import apply_curve, fit_curve
+from ._held_out import held_out_by_strata
 
 
 @dataclass(frozen=True)
@@ -61,11 +61,7 @@ class Calibrate(Stage):
         scores = np.zeros(truth.shape)
         if problem.n_rows > 1:
             strata = truth @ np.arange(1, truth.shape[1] + 1)
-            seed = int(problem.rng.integers(2**32))
-            splits = stratified_folds(strata, min(self.folds, problem.n_rows), seed)
-            models = yield (problem.derive(rows=train, keep=False) for train, _ in splits)
-            for model, (_, test) in zip(models, splits, strict=True):
-                scores[test] = (yield model.ask(problem.derive(rows=test), "scores")).reshape(len(test), -1)
+            scores = yield from held_out_by_strata(problem, strata, self.folds, "scores")
         mean_cost = 1 if problem.cost is None else np.average(problem.cost, weights=problem.weight)
         weight = problem.importance / mean_cost
         columns = zip(scores.T, truth.T, strict=True)

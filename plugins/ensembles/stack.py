@@ -1,5 +1,6 @@
 from collections.abc import Generator, Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import Annotated, Any
 
 import numpy as np
@@ -58,8 +59,8 @@ class Stack(Stage):
         else:
             splits, parts = split(problem, self.folds, problem.rng), []
             for member, model in zip(self.members, members, strict=True):
-                want = _richest(model, kind)
-                parts.append(_columns((yield from held_out(problem, splits, want, member)), want, problem))
+                want, derive = _richest(model, kind), partial(Problem.derive, branch=member)
+                parts.append(_columns((yield from held_out(problem, splits, want, derive)), want, problem))
             X = np.hstack(parts)
             state["centre"] = np.average(X, axis=0, weights=problem.weight)
             spread = np.sqrt(np.average((X - state["centre"]) ** 2, axis=0, weights=problem.weight))

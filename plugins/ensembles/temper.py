@@ -17,8 +17,8 @@ from redcomp.plugin import (
     Want,
     hookimpl,
 )
-from redcomp.plugin.kit.scores import normalise
 
+from .._shared import softmax
 from .._slopes import best_slope, logits
 
 
@@ -73,9 +73,7 @@ class Temper(Stage):
                 z = logit(p) if p.ndim == 1 else np.log(p)
         else:
             z = predictions.scores[:, 0].astype(np.float64)
-        if z.ndim == 1:
-            return Prediction(probabilities=expit(self.slope * z))
-        return Prediction(probabilities=normalise(np.exp(self.slope * (z - z.max(axis=1, keepdims=True)))))
+        return Prediction(probabilities=expit(self.slope * z) if z.ndim == 1 else softmax(z, self.slope))
 
     @hookimpl
     def guarantee(self) -> Guarantee:

@@ -10,6 +10,16 @@ from ._rates import Cells, cell_name, cells_where
 
 _FEWEST_ROWS, _MOST_LISTED = 30, 12
 _MOST_DEVIATIONS = 3.3  # chance alone passes this once in a thousand
+_SOLVER_ERROR = 1e-9**0.5  # an excess that the linear program may leave
+_AMONG = {"equalized_odds": " among the rows of each label", "equal_opportunity": " among the positive rows"}
+
+
+def promise_of(constraint: str, slack: float) -> str:
+    return (
+        f"each group's rate of positive answers{_AMONG.get(constraint, '')} is within {slack:g} of "
+        "everyone's, up to sampling error, if new rows are like the training rows and the learner has not "
+        "memorised those"
+    )
 
 
 def check_groups(problem: Problem, constraint: str) -> None:
@@ -37,6 +47,23 @@ def check_groups(problem: Problem, constraint: str) -> None:
             f"may be off by {n_rows**-0.5:.0%}; give it {_FEWEST_ROWS} or more, or merge it with another",
             stacklevel=2,
         )
+
+
+def check_mixture(
+    constraint: str, slack: float, excess: float, duality_gap: float, rounds: int, constant_share: float
+) -> None:
+    """`excess` is how far the largest gap passes the slack. `duality_gap` is 0 unless the rounds ran out."""
+    if excess > _SOLVER_ERROR:
+        fault = f"was not met: the largest gap on the training rows is {slack + excess:.3g}"
+        setting = "rounds or bound" if duality_gap else "bound"
+    elif duality_gap:
+        by_constants = f", by giving {constant_share:.0%} of rows a fixed answer" * bool(constant_share)
+        fault = f"was met{by_constants}, but after rounds={rounds} the error may still be "
+        fault, setting = f"{fault}{duality_gap:.2g} above the least", "rounds"
+    else:
+        return
+    mend = f"raise exponentiated_gradient's {setting}, or fair's slack"
+    warnings.warn(f"{constraint} within {slack:g} {fault}; {mend}", stacklevel=2)
 
 
 def check_coins(cells: Cells, chances: Array, answers: Array, slack: float) -> None:

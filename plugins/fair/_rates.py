@@ -7,6 +7,8 @@ import numpy as np
 
 from redcomp.plugin import Array, Problem
 
+from .._shared import ratio
+
 # A row for each event, and a column for each label: is a row with that label in the event?
 EVENTS = {
     "demographic_parity": np.array([[1, 1]]),
@@ -15,11 +17,6 @@ EVENTS = {
 }
 _MADE_UP_ROWS = 2  # of each answer, so that a few rows that agree do not pass for certainty
 _Z_95 = 1.96
-
-
-def ratio(top: Array, bottom: Array) -> Array:
-    """0 where there is nothing to divide by."""
-    return np.asarray(top / np.where(bottom > 0, bottom, np.inf))
 
 
 @dataclass(frozen=True)

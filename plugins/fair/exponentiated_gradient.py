@@ -1,4 +1,3 @@
-import warnings
 from dataclasses import dataclass
 from typing import Annotated, Any
 
@@ -20,15 +19,15 @@ from redcomp.plugin import (
 )
 from redcomp.plugin.kit.coins import row_uniforms
 
-from ._promise import check_groups, judge, training_record
-from ._rates import Cells, ratio
+from .._shared import ratio
+from ._promise import check_groups, check_mixture, judge, promise_of, training_record
+from ._rates import Cells
 from .kind import Fair
 
 _STEP = 2.0  # of the exponents, over the bound
 _STRETCHES = (0.5, 1, 2)  # a learner minimises only a stand-in for the cost, so it may answer too weakly
 _PLAIN = np.array([1.0, -1.0])  # what yes costs more than no, on a negative row and on a positive one
 _ROUNDING = 1e-9
-_AMONG = {"equalized_odds": " among the rows of each label", "equal_opportunity": " among the positive rows"}
 
 
 @dataclass(frozen=True)
@@ -93,28 +92,13 @@ class ExponentiatedGradient(Stage):
 
         kept = [m for m in np.argsort(-weights, kind="stable") if weights[m] > _ROUNDING]
         excess = max(0.0, float((weights @ violations).max()))
-        self._warn(kind, excess, duality_gap, constant_share=weights[:2].sum())
+        left = duality_gap if duality_gap > self.tolerance + _ROUNDING else 0
+        check_mixture(kind.constraint, kind.slack, excess, left, self.rounds, weights[:2].sum())
         state["weights"], state["costs"] = weights[kept] / weights[kept].sum(), np.array(costs)[kept]
         state["duality_gap"], state["seed"] = duality_gap, int(problem.rng.integers(2**63))
         allowed = kind.slack + min(excess, (1 + 2 * duality_gap) / self.bound)
         state["training"] = training_record(cells, state["weights"] @ [answers[m] for m in kept], allowed)
         return [models[m] for m in kept]
-
-    def _warn(self, kind: Fair, excess: float, duality_gap: float, constant_share: float) -> None:
-        is_cut_short = duality_gap > self.tolerance + _ROUNDING
-        if excess > _ROUNDING**0.5:
-            fault = f"was not met: the largest gap on the training rows is {kind.slack + excess:.3g}"
-            mend = f"raise {self.name}'s {'rounds or ' * is_cut_short}bound, or fair's slack"
-        elif is_cut_short:
-            by_constants = f", by giving {constant_share:.0%} of rows a fixed answer" * bool(constant_share)
-            fault = (
-                f"was met{by_constants}, but after rounds={self.rounds} the error may still be "
-                f"{duality_gap:.2g} above the least"
-            )
-            mend = f"raise {self.name}'s rounds, or fair's slack"
-        else:
-            return
-        warnings.warn(f"{kind.constraint} within {kind.slack:g} {fault}; {mend}", stacklevel=2)
 
     @hookimpl
     def transform_prediction(
@@ -133,9 +117,7 @@ class ExponentiatedGradient(Stage):
             models=3 + self.rounds * (len(_STRETCHES) + 1),
             note="if the step below always finds the cheapest answers, its training error is within twice "
             "the duality gap of the least that meets the constraint",
-            promise=f"each group's rate of positive answers{_AMONG.get(kind.constraint, '')} is within "
-            f"{kind.slack:g} of everyone's, up to sampling error, if new rows are like the training rows "
-            "and the learner has not memorised those",
+            promise=promise_of(kind.constraint, kind.slack),
         )
 
     @hookimpl

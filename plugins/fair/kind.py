@@ -1,12 +1,12 @@
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 import numpy as np
 
-from redcomp.plugin import Array, Picture, Prediction, Predictions, Problem, Range, State, Survey, Want
+from redcomp.plugin import Array, Picture, Prediction, Problem, Range, State, Survey, Want
 from redcomp.plugin.kit import pictures
-from redcomp.plugin.kit.classification import Classification, stratified_folds, tag_as_classifier
+from redcomp.plugin.kit.classification import stratified_folds
 from redcomp.plugin.kit.labels import (
     as_labels,
     cast_like,
@@ -14,17 +14,18 @@ from redcomp.plugin.kit.labels import (
     class_names,
     codes,
     distinct,
-    find_classes,
 )
-from redcomp.plugin.kit.scores import complete_yes_no, constant_yes_no, majority
+from redcomp.plugin.kit.scores import constant_yes_no
 
 from .._review import review_classes
+from .._shared import Metadata, spelled
+from ..binary._two_classes import TwoClasses, yes_no_losses
 from ._promise import check_coins
 from ._rates import EVENTS, Cells, cell_name, cells_where
 
 
 @dataclass(frozen=True)
-class Fair(Classification):
+class Fair(TwoClasses):
     """Two classes, with the least error that gives every group much the same rate of the class `positive`.
 
     Give each row's group as `sensitive=`; it is no feature, and `predict` does without it. A group's rate
@@ -40,20 +41,14 @@ class Fair(Classification):
     name, defaults = "fair", ("exponentiated_gradient",)
     metadata = nominal_metadata = ("sensitive",)
     losses = ("error", "largest_gap", "expected_error", "expected_gap")
-    fixed_classes = 2
     is_outermost = True
 
     def learn_encoding(self, y: Any, weight: Array | None) -> State:
-        classes = find_classes(as_labels(y), self.classes)
-        if len(classes) > 2:
-            raise ValueError(f"fair takes two classes, but y has {len(classes)}; merge them into two")
-        positive = 1 if self.positive is None else codes(cast_like([self.positive], classes), classes)[0]
-        if positive < 0 and len(classes) == 2:
-            raise ValueError(f"positive={self.positive!r} is not one of the classes, {classes.tolist()}")
+        positive = self._positive(classes := self._classes(y))
         # The stack's no and yes. A lone class is both.
         return {"classes": classes, "trained": np.array([1, 0] if positive == 0 else [0, 1]) % len(classes)}
 
-    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
+    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Metadata) -> Problem:
         sensitive, classes = _as_groups(metadata["sensitive"]), encoding["classes"]
         if "groups" not in encoding:
             encoding["groups"] = distinct(sensitive)
@@ -73,19 +68,8 @@ class Fair(Classification):
         if ((chances := ask(problem, "probabilities")) % 1).any():
             check_coins(Cells.of(problem, self.constraint), chances, ask(problem, "labels"), self.slack)
 
-    def decode(self, values: Any, want: Want, encoding: State) -> Any:
-        classes, trained = encoding["classes"], encoding["trained"]
-        if want == "labels":
-            return classes[trained].take(values.astype(np.intp), mode="clip")
-        if len(classes) < 2:
-            return np.ones((len(values), 1))
-        return np.column_stack([values, 1 - values] if trained[0] else [1 - values, values])
-
     def unseen(self, y: Any, encoding: State) -> Array:
         return _label_codes(y, encoding) < 0
-
-    def update_tags(self, tags: Any) -> None:
-        tag_as_classifier(tags, multi_class=False)
 
     def sample(self, rng: np.random.Generator, n_rows: int, k: int) -> tuple[Any, dict[str, Any]]:
         return super().sample(rng, n_rows, k)[0], {"sensitive": np.arange(n_rows) % max(k, 2)}
@@ -94,30 +78,17 @@ class Fair(Classification):
         # No threshold on a score would give the answers that the coins do.
         return below & {"labels", "probabilities"}
 
-    def complete(self, prediction: Prediction, want: Want, n_classes: int) -> None:
-        complete_yes_no(prediction, want)
-
     def is_settled(self, problem: Problem) -> bool:
         return bool((problem.y[:, 0] == problem.y[0, 0]).all())
 
     def constant(self, problem: Problem) -> Prediction:
         return constant_yes_no(problem.importance @ (2 * problem.y[:, 0] - 1) > 0)
 
-    def combine(self, predictions: Predictions, want: Want, n_classes: int) -> Prediction:
-        return majority(predictions, want)
-
     def row_losses(self, problem: Problem, prediction: Prediction) -> Array:
-        if prediction.labels is None:
-            return np.asarray((prediction.probabilities - problem.y[:, 0]) ** 2)
-        return np.asarray(prediction.labels != problem.y[:, 0])
+        return yes_no_losses(problem.y[:, 0], prediction)
 
     def metrics(
-        self,
-        y: Any,
-        predicted: Prediction,
-        encoding: State,
-        weight: Array | None,
-        metadata: Mapping[str, Any],
+        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
     ) -> dict[str, float]:
         check_alike(as_labels(y), encoding["classes"], "y")
         truth, group = _label_codes(y, encoding), _numbered(_as_groups(metadata["sensitive"]))
@@ -137,14 +108,7 @@ class Fair(Classification):
             results |= measures(yes, "expected_error", "expected_gap")
         return results
 
-    def conventions(self, y: Any) -> dict[str, Any]:
-        encoding = self.learn_encoding(y, None)
-        classes = encoding["classes"].tolist()
-        return {"positive_class": classes[encoding["trained"][1]]} if len(classes) == 2 else {}
-
-    def folds(
-        self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
-    ) -> list[tuple[Array, Array]]:
+    def folds(self, y: Any, metadata: Metadata, n_folds: int, seed: int) -> list[tuple[Array, Array]]:
         group = _numbered(_as_groups(metadata["sensitive"]))
         return stratified_folds(_numbered(as_labels(y)) * (group.max() + 1) + group, n_folds, seed)
 
@@ -157,12 +121,7 @@ class Fair(Classification):
         return pictures.bars(f"Rate of {problem.classes[1]} by group", names, rates.rate[at], rates.size[at])
 
     def review(
-        self,
-        y: Any,
-        predicted: Prediction,
-        encoding: State,
-        weight: Array | None,
-        metadata: Mapping[str, Any],
+        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
     ) -> Iterable[str | Picture]:
         return review_classes(y, predicted, encoding["classes"], weight)
 
@@ -180,6 +139,9 @@ class Fair(Classification):
         rates = Cells.of(problem, self.constraint).rates(answers.probabilities)
         excess = (np.abs(rates.gap) - self.slack - np.sqrt(rates.noise)).max(initial=0)
         return np.asarray(np.abs(answers.probabilities - problem.y[:, 0]) + excess)
+
+    def _too_many(self, n_classes: int) -> str:
+        return f"fair takes two classes, but y has {n_classes}; merge them into two"
 
 
 def _label_codes(y: Any, encoding: State) -> Array:
@@ -205,9 +167,4 @@ def _as_groups(sensitive: Any) -> Array:
         raise ValueError(f"sensitive has a missing value in row {is_missing.argmax()}; {mend}")
     if cells.shape[1] == 1:
         return cells[:, 0]
-    return np.array([" & ".join(map(_spelled, row)) for row in cells.tolist()], dtype=object)
-
-
-def _spelled(cell: Any) -> str:
-    """1 and 1.0 are one group, since a table's type can change from file to file."""
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+    return np.array([" & ".join(map(spelled, row)) for row in cells.tolist()], dtype=object)

@@ -7,6 +7,8 @@ import numpy as np
 from redcomp.plugin import Array
 from redcomp.plugin.kit import tables
 
+from .._shared import spelled
+
 Path = tuple[str, ...]
 
 
@@ -73,10 +75,7 @@ def _from_levels(cells: tuple[Any, ...], separator: str) -> tuple[Path, str]:
 
 
 def _name(cell: Any) -> str:
-    if cell is None or cell != cell:
-        return ""
-    # A gap turns a column of whole numbers into floats.
-    return str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell).strip()
+    return "" if cell is None or cell != cell else spelled(cell).strip()
 
 
 def _checked(path: Path) -> Path:

@@ -1,5 +1,5 @@
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,7 +10,6 @@ from redcomp.plugin import (
     Prediction,
     Predictions,
     Problem,
-    Range,
     Rounds,
     Stage,
     State,
@@ -24,6 +23,7 @@ from redcomp.plugin.kit.calibration import (
     set_aside,
 )
 
+from .._shared import Share
 from .kind import Interval, overshoots
 
 
@@ -34,7 +34,7 @@ class ConformalResiduals(Stage):
     Lei and others (2018), Distribution-free predictive inference for regression.
     """
 
-    calibration: Annotated[float, Range(0, 1, strict=True)] = 0.2
+    calibration: Share = 0.2
 
     name, source, target, primary = "conformal", "interval", "regression", False
     gives = ()

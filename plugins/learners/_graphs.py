@@ -4,9 +4,10 @@ import math
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from redcomp.plugin import Array, NotExportableError, Traced
+
+from ._numeric import as_dense
 
 _MOST_CELLS = 2**27
 _CHUNK_CELLS, _FEWEST_CHUNK_ROWS = 2**18, 32
@@ -22,7 +23,7 @@ def dense_table(table: Any) -> Array:
     if math.prod(table.shape) > _MOST_CELLS:
         rows, columns = table.shape
         raise NotExportableError(f"a graph would hold {rows:,} training rows of {columns:,} columns in full")
-    return np.asarray(table.toarray() if sparse.issparse(table) else table, np.float64)
+    return np.asarray(as_dense(table), np.float64)
 
 
 def chunk_rows(width: int) -> int:
@@ -37,11 +38,6 @@ def squared_distances(X: Any, table: Array, factor: float = 1, part: slice = sli
     lengths = (X * X).sum(axis=1, keepdims=True)
     right = np.column_stack([-2 * table, (table * table).sum(axis=1), np.ones(len(table))])
     return np.hstack([X, np.ones_like(lengths), lengths]) @ (factor * right.T)
-
-
-def softmax(scores: Any) -> Any:
-    masses = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return masses / masses.sum(axis=1, keepdims=True)
 
 
 def by_probabilities(probabilities: Any, classes: Any, method: str) -> Any:

@@ -9,7 +9,7 @@ import numpy as np
 
 from redcomp.plugin import Batch, Block, Kind, Learner, Partitioned, Range, State, Survey, Traced
 
-from ._graphs import softmax
+from .._shared import softmax
 from ._numeric import as_dense
 from ._quantile import single_quantile
 

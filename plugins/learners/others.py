@@ -6,7 +6,8 @@ import numpy as np
 
 from redcomp.plugin import Kind, Learner, Range, Survey, Traced
 
-from ._graphs import by_probabilities, softmax
+from .._shared import softmax
+from ._graphs import by_probabilities
 
 _ACTIVATIONS: dict[str, Any] = {
     "identity": lambda x: x,

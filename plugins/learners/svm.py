@@ -1,5 +1,6 @@
 """Kernel machines."""
 
+from collections.abc import Mapping
 from typing import Any
 
 from redcomp.plugin import Batch, Block, Kind, Learner, Range, State, Survey, Traced
@@ -17,6 +18,15 @@ class Svm(Learner):
         "regression": "sklearn.svm.SVR",
         "oneclass": "sklearn.svm.OneClassSVM",
     }
+
+    def translate(self, estimator: Any, arguments: Mapping[str, Any]) -> dict[str, Any]:
+        """scikit-learn 1.11 drops the classifier's `probability`, and has no parameter in its place."""
+        known = estimator.get_params()
+        if "probability" not in arguments or "probability" in known or "break_ties" not in known:
+            return {}
+        if arguments["probability"]:
+            raise ValueError("takes no probability=true with this scikit-learn; write 'calibrate -> svm'")
+        return {"probability": False}
 
     def fit_batch(self, batch: Batch) -> Block | None:
         from ._kernel.fit import fit_kernel

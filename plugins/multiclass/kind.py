@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -7,6 +7,7 @@ from redcomp.plugin.kit.classification import Classification, classifier_tags
 
 from .._contenders import for_classes
 from .._review import review_classes
+from .._shared import Metadata
 from .._slopes import class_losses
 
 
@@ -25,12 +26,7 @@ class Multiclass(Classification):
         return below - {"distances"}
 
     def review(
-        self,
-        y: Any,
-        predicted: Prediction,
-        encoding: State,
-        weight: Array | None,
-        metadata: Mapping[str, Any],
+        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
     ) -> Iterable[str | Picture]:
         return review_classes(y, predicted, encoding["classes"], weight)
 

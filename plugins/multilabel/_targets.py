@@ -10,6 +10,7 @@ from scipy import sparse
 from redcomp.plugin import Array, State
 from redcomp.plugin.kit.labels import cast_like, column_names, distinct
 
+from .._shared import spelled
 from . import _cells
 
 _FRAME_LIBRARIES = ("pandas", "polars")
@@ -30,7 +31,7 @@ def _standard(y: Any, style: dict[str, str], names_labels: bool) -> tuple[Any, b
     if found and found <= {set, frozenset}:
         return rows, True
     if not any(issubclass(each, _LISTS) for each in found):
-        cells = ["" if pd.isna(row) else _text(row) for row in rows]
+        cells = ["" if pd.isna(row) else spelled(row) for row in rows]
         # Without a file's style, a column that lists nothing is likelier to be meant for multiclass.
         if not style and not any(mark in cell for cell in set(cells) for mark in ";|,[{"):
             return y, False
@@ -60,11 +61,6 @@ def _standard(y: Any, style: dict[str, str], names_labels: bool) -> tuple[Any, b
         return np.array(rows), False
     gaps = {item for item in items if pd.isna(item) is True}
     return [set(row) - gaps for row in rows], True
-
-
-def _text(label: Any) -> str:
-    """A gap turns a column of whole numbers into floats."""
-    return str(int(label) if isinstance(label, float) and label.is_integer() else label)
 
 
 def labels_in(sets: Any) -> Array:
@@ -111,8 +107,8 @@ def with_late_labels(y: Any, form: State, declared: tuple[Any, ...] | None) -> S
     if form["form"] != "sets" or not (later := _later(y, form))[1]:
         return form
     known = form["classes"].tolist()
-    texts = set(map(_text, known))
-    if not (new := {label for label in set().union(*later[0]) - set(known) if _text(label) not in texts}):
+    texts = set(map(spelled, known))
+    if not (new := {label for label in set().union(*later[0]) - set(known) if spelled(label) not in texts}):
         return form
     return form | {"classes": describe([new.union(known)], declared)["classes"]}
 
@@ -131,10 +127,10 @@ def to_matrix(y: Any, form: State) -> Any:
     if is_sets:
         position = {label: column for column, label in enumerate(form.get("names") or known)}
         # One file may have as text the labels that another has as numbers.
-        by_text = {_text(label): column for label, column in position.items()}
+        by_text = {spelled(label): column for label, column in position.items()}
         new = [label for label in dict.fromkeys(label for row in y for label in row) if label not in position]
         _cells.note_joined(new, set(by_text))
-        position |= {label: by_text.setdefault(_text(label), len(by_text)) for label in new}
+        position |= {label: by_text.setdefault(spelled(label), len(by_text)) for label in new}
         columns = [position[label] for row in y for label in row]
         starts = np.cumsum([0, *map(len, y)])
         marks = np.ones(len(columns), bool)

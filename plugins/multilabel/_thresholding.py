@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from redcomp.plugin import Array, Problem, Rounds, Want
-from redcomp.plugin.kit.classification import stratified_folds
 
+from ..ensembles._held_out import Derive, held_out_by_strata
 from ._sets import f1, rarest_labels
 
 Metric = Literal["micro_f1", "macro_f1", "example_f1", "hamming_loss", "subset_accuracy"]
@@ -20,19 +20,15 @@ def tune_thresholds(
     problem: Problem,
     n_folds: int,
     metric: Metric,
-    scratch: Callable[[Problem], Problem] = lambda part: part.derive(keep=False),
+    derive: Derive = Problem.derive,
     want: Want = "scores",
     *,
     per_label: bool = False,
 ) -> Rounds:
-    """The best thresholds for out-of-fold scores. `scratch` makes a fold's problem from its training rows."""
+    """The best thresholds for out-of-fold scores. `derive` is as for `held_out`."""
     scores = np.zeros(problem.y.shape)
     if problem.n_rows > 1:
-        seed = int(problem.rng.integers(2**32))
-        splits = stratified_folds(rarest_labels(problem.y), min(n_folds, problem.n_rows), seed)
-        models = yield (scratch(problem.derive(rows=train)) for train, _ in splits)
-        for model, (_, test) in zip(models, splits, strict=True):
-            scores[test] = yield model.ask(problem.derive(rows=test), want)
+        scores = yield from held_out_by_strata(problem, rarest_labels(problem.y), n_folds, want, derive)
     return best_thresholds(scores, problem.y.toarray(), problem.importance, metric, per_label=per_label)
 
 

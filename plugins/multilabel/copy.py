@@ -2,6 +2,7 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 from redcomp.plugin import (
+    Array,
     Guarantee,
     Number,
     Prediction,
@@ -39,11 +40,11 @@ class Copy(Stage):
 
     @hookimpl
     def transform_data(self, problem: Problem, state: State, replay: bool) -> Rounds:
-        yield _copies(problem, keep=True)
+        yield _copies(problem)
         if not replay:
             # Rows are split before they are copied, or a held-out row would be trained on too.
             state["threshold"] = yield from tune_thresholds(
-                problem, self.folds, self.metric, lambda part: _copies(part, keep=False), self.using
+                problem, self.folds, self.metric, _copies, self.using
             )
 
     @hookimpl
@@ -56,6 +57,7 @@ class Copy(Stage):
         return Guarantee(consistent=False, mass=k, models=self.folds + 1, asked=1, note=note)
 
 
-def _copies(problem: Problem, *, keep: bool) -> Problem:
-    rows, labels = problem.y.nonzero()
-    return problem.derive(rows=rows, y=labels.astype(int), name="label", keep=keep)
+def _copies(problem: Problem, rows: Array | None = None, keep: bool = True) -> Problem:
+    part = problem if rows is None else problem.derive(rows=rows)
+    copied, labels = part.y.nonzero()
+    return part.derive(rows=copied, y=labels.astype(int), name="label", keep=keep)

@@ -116,14 +116,14 @@ class Multilabel(Kind):
         either, row_either = actual + said, sum(row_sizes)
         per_row = {
             "subset_accuracy": 2 * row_hits == row_either,
-            "example_f1": np.where(row_either, 2 * row_hits / np.maximum(row_either, 1), 1),
+            "example_f1": f1(row_hits, row_either, when_empty=1),
             "hamming_loss": (row_either - 2 * row_hits) / k,
         }
         means = {name: float(np.average(values, weights=weight)) for name, values in per_row.items()}
         results = {
             "subset_accuracy": means["subset_accuracy"],
-            "micro_f1": float(2 * hits.sum() / (either.sum() or 1)),
-            "macro_f1": float(np.mean(2 * hits / np.where(either, either, 1))),
+            "micro_f1": float(f1(hits.sum(), either.sum(), when_empty=0)),
+            "macro_f1": float(f1(hits, either, when_empty=0).mean()),
         } | means
         if predicted.scores is not None:
             is_hit = truth[np.arange(n_rows), predicted.scores.argmax(axis=1)]

@@ -1,7 +1,7 @@
 import warnings
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -15,7 +15,6 @@ from redcomp.plugin import (
     Prediction,
     Predictions,
     Problem,
-    Range,
     State,
     Want,
     as_array,
@@ -25,7 +24,8 @@ from redcomp.plugin.kit import pictures
 from redcomp.plugin.kit.columns import one_column
 from redcomp.plugin.kit.scores import complete_yes_no
 
-from .._shared import Folds, Metadata
+from .._shared import Folds, Metadata, Share
+from ..binary._cutoffs import areas
 from ._labels import normal_rows
 from ._threshold import NO_MODEL, Fit, find_threshold
 
@@ -39,7 +39,7 @@ class OneClass(Kind):
     a higher score is more normal, and is the logarithm of a density where the learner has one.
     """
 
-    reject: Annotated[float, Range(0, 1, strict=True)] = 0.05
+    reject: Share = 0.05
     anomaly: Any = None
 
     name = "oneclass"
@@ -78,8 +78,6 @@ class OneClass(Kind):
     def metrics(
         self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
     ) -> dict[str, float]:
-        from sklearn.metrics import average_precision_score, roc_auc_score
-
         is_rejected = predicted.labels < 0
         normal = self._normal_rows(y, len(is_rejected))
         weight = np.ones(len(normal)) if weight is None else weight
@@ -94,11 +92,7 @@ class OneClass(Kind):
             lacking = "anomaly" if "normal_rejected" in shares else "normal row"
             warnings.warn(f"the labels mark no {lacking}, so roc_auc is not defined", stacklevel=4)
             return {"roc_auc": np.nan} | shares
-        measures = {"roc_auc": roc_auc_score, "average_precision": average_precision_score}
-        return {
-            name: float(measure(~normal, -predicted.scores, sample_weight=weight))
-            for name, measure in measures.items()
-        } | shares
+        return areas(~normal, -predicted.scores, weight) | shares
 
     def training_rows(self, y: Any) -> Array | None:
         return normal_rows(y, self.anomaly)

@@ -1,15 +1,13 @@
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
-from redcomp.plugin import Array, Prediction, Problem, Range, State, Survey, Want, as_array
+from redcomp.plugin import Array, Prediction, Problem, State, Survey, Want, as_array
 
 from .._contenders import below, boosted, forests, svm
-from .._shared import Metadata
+from .._shared import Metadata, Share
 from ..regression.kind import Regression
-
-Share = Annotated[float, Range(0, 1, strict=True)]
 
 
 @dataclass(frozen=True)

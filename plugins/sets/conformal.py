@@ -1,6 +1,6 @@
 import warnings
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Literal
 
 import numpy as np
 
@@ -12,7 +12,6 @@ from redcomp.plugin import (
     Prediction,
     Predictions,
     Problem,
-    Range,
     Rounds,
     Stage,
     State,
@@ -29,6 +28,7 @@ from redcomp.plugin.kit.calibration import (
     set_aside,
 )
 
+from .._shared import Share
 from .kind import Sets, covers
 
 
@@ -45,7 +45,7 @@ class ConformalSets(Stage):
 
     score: Literal["plain", "adaptive"] = "plain"
     per_class: bool = False
-    calibration: Annotated[float, Range(0, 1, strict=True)] = 0.2
+    calibration: Share = 0.2
 
     name, source, target = "conformal", "sets", "multiclass"
     gives = ("scores", "probabilities")

@@ -20,6 +20,7 @@ from redcomp.plugin import (
 from redcomp.plugin.kit.classification import stratified_folds
 from redcomp.plugin.kit.columns import finite_numbers, one_column
 
+from .._shared import Metadata
 from ._measures import Outcomes, discordance, integrated_brier, kaplan_meier, misplacement, survival_at
 from ._outcomes import as_events, as_times
 
@@ -50,7 +51,7 @@ class Survival(Kind):
         # Few times are repeated, so that the models of all folds give curves of one width.
         return {"grid": times[(np.arange(1, self.points + 1) * len(times) - 1) // self.points]}
 
-    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
+    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Metadata) -> Problem:
         top = problem.derive(y=np.column_stack([as_times(y), as_events(y, metadata)]))
         top.details = encoding["grid"]
         return top
@@ -128,12 +129,7 @@ class Survival(Kind):
         return Guarantee.linear(1, consistent=None, mass=n_models, models=n_models)
 
     def metrics(
-        self,
-        y: Any,
-        predicted: Prediction,
-        encoding: State,
-        weight: Array | None,
-        metadata: Mapping[str, Any],
+        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
     ) -> dict[str, float]:
         outcomes = Outcomes(
             as_times(y), as_events(y, metadata), np.ones(len(y)) if weight is None else weight
@@ -146,9 +142,7 @@ class Survival(Kind):
             )
         return results
 
-    def folds(
-        self, y: Any, metadata: Mapping[str, Any], n_folds: int, seed: int
-    ) -> list[tuple[Array, Array]]:
+    def folds(self, y: Any, metadata: Metadata, n_folds: int, seed: int) -> list[tuple[Array, Array]]:
         return stratified_folds(as_events(y, metadata), n_folds, seed)
 
     def contenders_for(self, survey: Survey) -> list[str]:

@@ -8,6 +8,7 @@ import numpy as np
 from scipy import optimize, sparse
 
 from redcomp.plugin import Array, NotExportableError, Traced
+from redcomp.plugin.kit.scores import squash
 
 from .._graphs import dense_table, why_no_kernel
 from .._numeric import as_dense
@@ -49,7 +50,7 @@ def _by_pairs(machine: Any, method: str, sums: Any) -> Any:
     is_libsvm = method == "predict" and not machine.break_ties
     wins = (sums > 0 if is_libsvm else sums >= 0).astype(float)
     votes, margins = wins @ (firsts - seconds) + seconds.sum(axis=0), sums @ (firsts - seconds)
-    scores = votes if is_libsvm else votes + margins / (3 * (np.abs(margins) + 1))
+    scores = votes if is_libsvm else votes + squash(margins)
     return scores.argmax(axis=1).look_up(machine.classes_) if method == "predict" else scores
 
 

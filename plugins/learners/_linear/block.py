@@ -6,11 +6,11 @@ import copy
 from typing import Any
 
 import numpy as np
-from scipy import sparse, special
+from scipy import sparse
 
-from redcomp.plugin import Array, Block, Features, Prediction, State, Want
-from redcomp.plugin.kit.scores import to_distances
+from redcomp.plugin import Array, Features, Prediction, State, Want
 
+from .._linear_answers import LinearAnswers
 from .._numeric import as_dense, as_numeric
 from .look_up import LookUp
 from .products import multiply, multiply_each
@@ -19,11 +19,8 @@ _MANY_FEATURES = 1024
 _LOOK_UP_COST = 30  # of one sparse weight, in those that slicing out some leaves would pass over
 
 
-class LinearBlock(Block):
-    """`weights`, dense or CSR, has a column for each leaf, of which the leaf sees the first `widths` rows.
-
-    Classifiers answer yes above 0; probabilities are logistic.
-    """
+class LinearBlock(LinearAnswers):
+    """`weights`, dense or CSR, has a column for each leaf, of which the leaf sees the first `widths` rows."""
 
     chunk_cells = 2**17  # a call costs next to nothing, so stay within the processor's cache
 
@@ -146,12 +143,6 @@ class LinearBlock(Block):
         weights = self.weights if stop - start == self.weights.shape[0] else self.weights[start:stop]
         return weights if isinstance(leaves, slice) else weights[:, leaves]
 
-    def _prediction(self, outputs: Array, which: Any, want: Want) -> Prediction:
-        if not self.is_classifier:
-            return Prediction(labels=outputs)
-        if want == "distances":
-            weights = self.weights[:, which]
-            return Prediction(distances=to_distances(outputs, np.sqrt((weights * weights).sum(axis=0))))
-        if want == "probabilities":
-            return Prediction(probabilities=special.expit(outputs))
-        return Prediction(labels=outputs > 0, scores=outputs)
+    def _norms(self, which: Any) -> Array:
+        weights = self.weights[:, which]
+        return np.asarray(np.sqrt((weights * weights).sum(axis=0)))

@@ -107,8 +107,12 @@ def _parts(X: Any, leaves: Sequence[LeafData], widths: Array, solver: Solver) ->
             return np.split(everything, np.flatnonzero(np.diff(work // (2 * _TASK_ENTRIES))) + 1)
         n_parts = int(min(work[-1] // _TASK_ENTRIES, len(leaves) // _FEWEST_SPARSE_TASK_LEAVES))
         n_parts -= n_parts % 2
-    for_memory = min(math.ceil(len(leaves) * widths[-1] / TASK_COEFFICIENTS), len(leaves))
-    return np.array_split(everything, max(1, n_parts, for_memory))
+    return np.array_split(everything, max(1, n_parts, fewest_parts(widths)))
+
+
+def fewest_parts(widths: Array) -> int:
+    """In which a family's leaves fit in memory."""
+    return min(math.ceil(len(widths) * widths[-1] / TASK_COEFFICIENTS), len(widths))
 
 
 def _solve(

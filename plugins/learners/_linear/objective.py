@@ -172,13 +172,10 @@ class Objective:
             value[at] += sums[0]
             gradient[at] += sums[1]
             curvatures[at] += sums[2]
-        pull = theta * self.basis.penalty.astype(self.dtype)
         curvatures *= self._strength
         gradient *= self._strength
-        gradient += pull
         return Evaluation(
-            self._strength * value + np.vecdot(pull, theta) / 2,
-            gradient,
+            *penalised(self._strength * value, gradient, theta, self.basis.penalty.astype(self.dtype)),
             _symmetric(curvatures, upper, self.basis.penalty) if hessians else curvatures,
         )
 
@@ -189,6 +186,13 @@ class Objective:
         elif self._room_for_parts > 0:
             self._parts[number] = parts
             self._room_for_parts -= _n_bytes(*parts)
+
+
+def penalised(value: Array, gradient: Array, theta: Array, penalty: Array) -> tuple[Array, Array]:
+    """With ½ θᵀ diag(penalty) θ added. It writes to `gradient`."""
+    pull = theta * penalty
+    gradient += pull
+    return value + np.vecdot(pull, theta) / 2, gradient
 
 
 def _n_bytes(*arrays: Any) -> int:

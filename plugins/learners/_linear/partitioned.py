@@ -1,7 +1,6 @@
 """Fits linear leaves on a partitioned X, in as few passes over it as can be."""
 
 import functools
-import math
 import warnings
 from collections.abc import Sequence
 from typing import Any
@@ -17,7 +16,7 @@ from .basis import MOST_WHITENED, Basis, Plain, Raw, moments_of
 from .block import LinearBlock
 from .descent import Lbfgs, Newton, minimise
 from .families import families, widths_of
-from .fit import TASK_COEFFICIENTS
+from .fit import fewest_parts
 from .guess import Guess, guess_from_sample
 from .losses import HALF_SQUARED
 from .settings import Settings, settings_for
@@ -45,8 +44,7 @@ def fit_partitioned(batch: Batch) -> LinearBlock:
             rows = leaves[family[-1]].rows
             X = (X if rows is None else X[rows]).transformed(_beside, *columns)
             leaves = [leaf._replace(rows=None) for leaf in leaves]
-        n_parts = min(math.ceil(len(family) * widths[family[-1]] / TASK_COEFFICIENTS), len(family))
-        for part in np.array_split(family, n_parts):
+        for part in np.array_split(family, fewest_parts(widths[family])):
             own = [leaves[index] for index in part]
             theta = _solve(X.transformed(_as_numbers), own, widths[part], widths[family[-1]], settings)
             pieces.append(Solved(part, theta[:, :-1], theta[:, -1]))

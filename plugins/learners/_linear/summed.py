@@ -16,7 +16,7 @@ from redcomp.plugin import Array, LeafData, Partitioned
 from .basis import Basis, Raw
 from .groups import Group, group_leaves
 from .losses import HALF_SQUARED, Loss
-from .objective import Evaluation, tiles_of
+from .objective import Evaluation, penalised, tiles_of
 from .settings import Settings
 
 _FEWEST_DRAWS, _MOST_DRAWS = 30, 1000  # for each feature; a step leaves about one such share of the gap
@@ -90,7 +90,7 @@ class Summed:
         if self.n_passes == 1 and not all(np.isfinite(each).all() for each in (value, gradient, curvature)):
             raise ValueError("the features overflow; standardise them")
         self._claims[leaves] = np.where(claims > 0, claims, self._claims[leaves])
-        pull, is_seen = theta * self.basis.penalty, self._is_seen[leaves]
+        is_seen = self._is_seen[leaves]
         gradient = gradient if self._axes is None else gradient @ self._axes.T
         curvature = self._strength * (curvature if gram_leaves is None else curvature[self._gram_of])
         if known is not None:
@@ -98,8 +98,10 @@ class Summed:
         elif hessians:
             curvature *= is_seen[:, None, :] & is_seen[:, :, None]
             curvature += np.diag(self.basis.penalty)
-        value = self._strength * value + np.vecdot(pull, theta) / 2
-        found = Evaluation(value, (self._strength * gradient + pull) * is_seen, curvature)
+        value, gradient = penalised(
+            self._strength * value, self._strength * gradient, theta, self.basis.penalty
+        )
+        found = Evaluation(value, gradient * is_seen, curvature)
         if hessians and known is None:
             self._last = leaves, theta.copy(), Evaluation(*map(np.copy, found))
         return found

@@ -8,11 +8,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
-from scipy import special
 
-from redcomp.plugin import Array, Block, Features, Lesson, Prediction, State, Want
-from redcomp.plugin.kit.scores import to_distances
+from redcomp.plugin import Array, Features, Lesson, Prediction, State, Want
 
+from .._linear_answers import LinearAnswers
 from .bank import Bank, stored
 from .inputs import as_matrix, course_of, rows_of
 from .narrow import NarrowBank
@@ -25,17 +24,17 @@ _ADDED_COLUMNS = operator.attrgetter("columns")
 Schedule = Callable[[Sequence[Lesson]], Iterable[Sequence[Lesson]]]
 
 
-class OnlineBlock(Block):
+class OnlineBlock(LinearAnswers):
     chunk_cells = 2**19
 
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
+        self.settings, self.is_classifier = settings, settings.is_classifier
         self.widths: list[int] = []
         """Of each leaf, with its added columns; 0 until its first lesson."""
         self._seats: list[int] = []  # where each leaf is in its bank
         self._banks: dict[int, Bank] = {}
         self._lookup: Array | None = None
-        self._norms: dict[int, float] = {}
+        self._known_norms: dict[int, float] = {}
 
     def add_leaf(self) -> int:
         self.widths.append(0)
@@ -142,7 +141,7 @@ class OnlineBlock(Block):
         )
 
     def _seat(self, new: list[int], bank: Bank) -> None:
-        self._norms.clear()
+        self._known_norms.clear()
         if new:
             bank.grow_to(bank.n_leaves + len(new))
             self._banks[bank.width], self._lookup = bank, None
@@ -177,18 +176,10 @@ class OnlineBlock(Block):
             raise ValueError(f"X has {X.shape[1]} features, but was fitted with {widths[wrong][0]}")
         return self._bank(X.shape[1]).outputs(X, seats)
 
-    def _prediction(self, outputs: Array, which: Array, want: Want) -> Prediction:
-        if not self.settings.is_classifier:
-            return Prediction(labels=outputs)
-        if want == "distances":
-            for place in set(which.tolist()) - self._norms.keys():
-                self._norms[place] = float(np.linalg.norm(self.plain(place)[1]))
-            return Prediction(
-                distances=to_distances(outputs, np.array([self._norms[p] for p in which.tolist()]))
-            )
-        if want == "probabilities":
-            return Prediction(probabilities=special.expit(outputs))
-        return Prediction(labels=outputs > 0, scores=outputs)
+    def _norms(self, which: Array) -> Array:
+        for place in set(which.tolist()) - self._known_norms.keys():
+            self._known_norms[place] = float(np.linalg.norm(self.plain(place)[1]))
+        return np.array([self._known_norms[place] for place in which.tolist()])
 
 
 def with_own_matrix(X: Any, lesson: Lesson) -> tuple[Any, list[Lesson]]:
