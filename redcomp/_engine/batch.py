@@ -9,8 +9,8 @@ from typing import Any, TypeVar
 import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.pipeline import Pipeline
 
+from .._plan.introspection import taken_apart
 from .._plan.steps import LearnerStep
 from ..plugin import Block, Features, LeafData, Partitioned, is_linear
 from ..plugin._warnings import Caught, recording
@@ -146,10 +146,7 @@ class LeafBatch:
 
 def _scale_warnings(member: FittedEstimator, source: Any, job: Job) -> Caught:
     """Beside a huge column, an iterative solver stops at once and reports that it has converged."""
-    solver, fronts = member.estimator, []
-    while isinstance(solver, Pipeline):
-        fronts += [solver[:-1]] if len(solver) > 1 else []
-        solver = solver[-1]
+    fronts, solver = taken_apart(member.estimator)
     if not (is_linear(solver) and getattr(solver, "max_iter", None)):
         return []
     features = Features(source, job.rows, job.columns)

@@ -167,6 +167,10 @@ class ViewBlock(Block):
         return seen_by(features, self.takes)
 
 
+def without_view(block: Block) -> Block:
+    return block.inner if isinstance(block, ViewBlock) else block
+
+
 class ConstantBlock(Block):
     """Leaves whose answer ignores the features."""
 

@@ -43,10 +43,7 @@ def _fit(step: Step, problem: Problem, leaves: LeafFitter, seed: int, above: str
     if not problem.n_rows or (problem.cost is not None and not problem.cost.any()):
         return leaves.add_constant(step, problem)
     leaves.count.check_declared(step, problem.n_classes)
-    if problem.features.columns and not step.passes_through:
-        # The leaves below can be fused only if they share one X.
-        problem.features = copied_out(problem.features)
-    problem._seed, problem._rng = seed, None
+    make_ready(step, problem, seed)
     run = _TrainingCall(step, leaves, seed, above)
     state: State = {}
     try:
@@ -56,6 +53,14 @@ def _fit(step: Step, problem: Problem, leaves: LeafFitter, seed: int, above: str
     if not run.children:  # as when there is one class, and so no pair
         return leaves.add_constant(step, problem)
     return node_of(step, problem, state, run.children, run.labels, problem.n_rows)
+
+
+def make_ready(step: StageStep, problem: Problem, seed: int) -> None:
+    """For the stage to train on."""
+    if problem.features.columns and not step.passes_through:
+        # The leaves below can be fused only if they share one X.
+        problem.features = copied_out(problem.features)
+    problem._seed, problem._rng = seed, None
 
 
 def node_of(

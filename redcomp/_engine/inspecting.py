@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from ..plugin import Block
+from .blocks import without_view
 from .fitted import Fitted, Leaf
 
 
@@ -35,7 +36,7 @@ def count_bytes(root: Fitted) -> int:
             return sum(map(size, state.values()))
         return sum(map(size, state)) if isinstance(state, list | tuple) else int(getattr(state, "nbytes", 0))
 
-    blocks = {getattr(leaf.block, "inner", leaf.block) for _, leaf in leaves_of(root)}
+    blocks = {without_view(leaf.block) for _, leaf in leaves_of(root)}
     return sum(size(block.to_state()) for block in blocks)
 
 

@@ -85,7 +85,7 @@ class LeafFitter:
                 message = f"a leaf with fewer rows than n_neighbors={fewest} gives one answer for every row"
                 self._warnings.record(place, [(UserWarning, message)])
             return self.add_constant(step, problem)
-        is_viewed = isinstance(problem.features.source, Views) and bool(step.takes)
+        is_viewed = has_own_view(step, problem)
         features = seen_by(problem.features, step.takes if is_viewed else frozenset())
         if step.learner.needs_variation and _have_equal_rows(features):
             return self.add_constant(step, problem)
@@ -149,6 +149,11 @@ def constant_leaf(step: Step, problem: Problem, block: ConstantBlock) -> Leaf:
     leaf.block, leaf.index = block, len(block.members)
     block.members.append(step.kind.constant(problem))
     return leaf
+
+
+def has_own_view(step: LearnerStep, problem: Problem) -> bool:
+    """Whether the learner gets a prepared table in another form than the plain one."""
+    return isinstance(problem.features.source, Views) and bool(step.takes)
 
 
 def weights_refused(step: LearnerStep) -> ValueError:

@@ -12,7 +12,6 @@ from sklearn import config_context
 
 from .._plan.introspection import (
     input_tags,
-    parameters_named,
     parts_of_family,
     shares_a_generator,
     weight_arguments,
@@ -22,6 +21,7 @@ from ..plugin import Array, Features, Kind, Learner, Partitioned
 from ..plugin._features import copied_out
 from ..plugin._warnings import Caught, recording
 from .blocks import FittedEstimator, error_context
+from .seeds import estimator_seed, unseeded
 
 _generator_lock = threading.RLock()
 
@@ -51,9 +51,7 @@ class EstimatorFitter:
         )
         self._copy: Callable[[Any], Any] = copy.copy if is_plain else copy.deepcopy
         self._weight_keys = weight_arguments(estimator)
-        self._seed_keys = [
-            key for key, seed in parameters_named(estimator, "random_state").items() if seed is None
-        ]
+        self._seed_keys = unseeded(estimator)
         self._pairwise = input_tags(estimator).pairwise
         self._needs_lock = shares_a_generator(estimator)
         self._adapters = [
@@ -82,7 +80,7 @@ class EstimatorFitter:
             return self._fit_clone(X, np.searchsorted(classes, y), job, classes)
 
     def _fit_clone(self, X: Any, y: Any, job: Job, classes: Array | None) -> tuple[FittedEstimator, Caught]:
-        estimator, seed = self._copy(self._estimator), job.seed % np.iinfo(np.int32).max
+        estimator, seed = self._copy(self._estimator), estimator_seed(job.seed)
         if self._own_fit and self._seed_keys == ["random_state"]:
             estimator.random_state = seed  # `set_params` would inspect its signature
         elif self._seed_keys:

@@ -5,11 +5,10 @@ from typing import Any
 
 from .._plan.steps import LearnerStep, StageStep, Step
 from ..plugin import Problem
-from ..plugin._features import copied_out
 from ..plugin._problem import Past
 from .blocks import ConstantBlock
 from .fitted import Fitted, Leaf, Node
-from .fitting import TransformCall, label_of, node_of, seed_of
+from .fitting import TransformCall, label_of, make_ready, node_of, seed_of
 from .leaves import constant_leaf
 from .seeds import child_seed
 from .teaching import Teacher
@@ -68,10 +67,8 @@ class _Walk:
         has_grown = node is not None and list(node.classes) != list(problem.classes)
         if not problem.n_rows and not has_grown:
             return node or self._constant(step, problem)
-        if problem.features.columns and not step.passes_through:
-            problem.features = copied_out(problem.features)
         problem.past = past = Past(node.n_rows, node.classes) if node else Past(0, ())
-        problem._seed, problem._rng = child_seed(~seed, past.n_rows) if past.n_rows else seed, None
+        make_ready(step, problem, child_seed(~seed, past.n_rows) if past.n_rows else seed)
         call, state = _StreamCall(step, node, has_grown, self, seed, above), dict(node.state if node else {})
         call.transform(problem, state, replay=False)
         call.check_none_is_left_out()

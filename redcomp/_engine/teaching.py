@@ -8,16 +8,16 @@ import joblib
 import numpy as np
 from scipy import sparse
 
-from .._plan.introspection import parameters_named
 from .._plan.steps import LearnerStep
-from ..plugin import Block, Features, Lesson, Problem
-from ..plugin._features import Views, seen_by
+from ..plugin import Block, Lesson, Problem
+from ..plugin._features import Views
 from ..plugin._limits import MODELS
 from ..plugin.kit.running import running_means
-from .blocks import ConstantBlock, EstimatorBlock, FittedEstimator, ViewBlock
+from .blocks import ConstantBlock, EstimatorBlock, FittedEstimator, ViewBlock, without_view
 from .fitted import Fitted, Leaf
 from .inspecting import leaves_of
-from .leaves import weights_refused
+from .leaves import has_own_view, weights_refused
+from .seeds import estimator_seed, unseeded
 
 _WAITING_ROWS = 2**23  # over all lessons; about 128 MB
 
@@ -31,7 +31,7 @@ class Teacher:
         self._open = {(leaf.step, isinstance(leaf.block, ViewBlock)): leaf.block for leaf in leaves}
         """For each step, the block that its new leaves join."""
         for leaf in leaves:
-            if type(getattr(leaf.block, "inner", leaf.block)).partial_fit is Block.partial_fit:
+            if type(without_view(leaf.block)).partial_fit is Block.partial_fit:
                 raise ValueError(f"the fused leaves of {leaf.step.name} cannot go on; fit with fuse=False")
         self._weighing: set[LearnerStep] = set()
         self.start(None, fuse=True)
@@ -44,14 +44,14 @@ class Teacher:
     def new_leaf(self, step: LearnerStep, problem: Problem, seed: int, place: str) -> Leaf:
         if self._n_leaves >= MODELS.value:
             raise ValueError(f"this stream needs {self._n_leaves + 1:,} models or more, and {MODELS}")
-        is_viewed = isinstance(problem.features.source, Views) and bool(step.takes)
+        is_viewed = has_own_view(step, problem)
         if (step, is_viewed) not in self._open:
             block = step.learner.empty_block(step.estimator, step.kind) if self._fuse else None
             block = block or EstimatorBlock(step.kind, [])
             self._open[step, is_viewed] = ViewBlock(block, step.takes) if is_viewed else block
         leaf = Leaf(step)
         leaf.block = self._open[step, is_viewed]
-        block = getattr(leaf.block, "inner", leaf.block)
+        block = without_view(leaf.block)
         if isinstance(block, EstimatorBlock):
             leaf.index = len(block.members)
             block.members.append(
@@ -90,7 +90,7 @@ class Teacher:
     def teach(self, leaf: Leaf, problem: Problem, weight: Any) -> None:
         features = problem.features
         if (waiting := self._waiting.get(key := (leaf.block, id(features.source)))) is None:
-            if isinstance(getattr(leaf.block, "inner", leaf.block), EstimatorBlock):
+            if isinstance(without_view(leaf.block), EstimatorBlock):
                 assert isinstance(leaf.step, LearnerStep)
                 _check_numbers(leaf.step, features.source)
             waiting = self._waiting[key] = features.source, []
@@ -110,8 +110,7 @@ def _check_numbers(step: LearnerStep, X: Any) -> None:
     """An estimator checks only its own rows, by when other leaves would have learned theirs."""
     from sklearn.utils import assert_all_finite
 
-    if isinstance(X, Views):
-        X = seen_by(Features(X), step.takes).source if step.takes else X.plain
+    X = X.view(step.takes) if isinstance(X, Views) else X
     values = X.data if sparse.issparse(X) else np.asarray(X)
     if values.dtype.kind in "fi":
         assert_all_finite(values, allow_nan=step.input_tags["allow_nan"], input_name="X")
@@ -120,6 +119,5 @@ def _check_numbers(step: LearnerStep, X: Any) -> None:
 
 
 def _seeded(estimator: Any, seed: int) -> Any:
-    unset = [key for key, own in parameters_named(estimator, "random_state").items() if own is None]
-    estimator = copy.deepcopy(estimator)
-    return estimator.set_params(**dict.fromkeys(unset, seed % np.iinfo(np.int32).max)) if unset else estimator
+    unset, estimator = unseeded(estimator), copy.deepcopy(estimator)
+    return estimator.set_params(**dict.fromkeys(unset, estimator_seed(seed))) if unset else estimator

@@ -2,16 +2,16 @@
 
 from typing import Any
 
-from sklearn.pipeline import Pipeline
-
 from .._guarantees.audit import Audit
+from .._plan.introspection import taken_apart
 from .reduction import Reduction
 
 
 def innermost(model: Any, X: Any) -> tuple[Any, Any]:
     """The estimator that answers for a `Pipeline` or a fitted search, with X as it would get it."""
-    if isinstance(model, Pipeline):
-        return innermost(model[-1], model[:-1].transform(X) if len(model) > 1 else X)
+    fronts, model = taken_apart(model)
+    for front in fronts:
+        X = front.transform(X)
     return innermost(model.best_estimator_, X) if hasattr(model, "best_estimator_") else (model, X)
 
 

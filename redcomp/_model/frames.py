@@ -96,10 +96,8 @@ def later_columns(
         for role, name in schema.roles.items()
         if role in needed and (metadata.get(role) is None or role in in_pipeline)
     }
-    categories = preparation.categories if isinstance(preparation, Preparation) else ()
-    levels = {each.name: each.levels for each in categories}
     dropped = () if schema.has_tokens else None
-    data = _opened(X, Request(schema.features, list(roles.values()), dropped), levels)
+    data = _opened(X, Request(schema.features, list(roles.values()), dropped), preparation.levels)
     if schema.has_tokens and isinstance(data, Table):
         others = {*schema.features, *schema.targets, *schema.ids, *schema.roles.values(), *OWN_COLUMNS}
         data.tokens = tokens_of_columns(data, others)

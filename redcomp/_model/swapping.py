@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
-from sklearn.pipeline import Pipeline
 
+from .._plan.introspection import taken_apart
 from .._tables.columns import Columns
 from ..plugin import Array, Features
 from .inputs import Rows, as_sliceable
@@ -18,7 +18,7 @@ from .stack import FittedStack
 
 
 def last_step(model: Any) -> Any:
-    return model[-1] if isinstance(model, Pipeline) else model
+    return taken_apart(model)[1]
 
 
 class Swapper:
@@ -29,15 +29,14 @@ class Swapper:
     """
 
     def __init__(self, model: Any, X: Any, origins: Mapping[str, str] | None = None) -> None:
-        self._front = model[:-1] if isinstance(model, Pipeline) and len(model) > 1 else None
-        self.reduction = last_step(model)
+        self._fronts, self.reduction = taken_apart(model)
         self.stack: FittedStack = self.reduction.stack_
         slots = [(origins or {}).get(name, name) for name in _slot_names(X)]
         self._column_of, names = pd.factorize(np.array(slots, dtype=object))
         self.names: list[str] = names.tolist()
         self._is_feature = np.ones(len(slots), dtype=bool)
         kind = self.stack.plan.kind
-        for parameter in () if self.stack.preparation or self._front else kind.column_parameters.values():
+        for parameter in () if self.stack.preparation or self._fronts else kind.column_parameters.values():
             if (at := getattr(kind, parameter)) is not None:  # metadata that travels in X
                 self._is_feature[slots.index(at) if isinstance(at, str) else at] = False
         self.columns: Array = np.unique(self._column_of[self._is_feature])
@@ -45,7 +44,10 @@ class Swapper:
 
     def as_input(self, rows: Rows) -> Rows:
         """The rows as the `Reduction` takes them."""
-        return rows._replace(X=as_sliceable(self._front.transform(rows.X))) if self._front else rows
+        X = rows.X
+        for front in self._fronts:
+            X = front.transform(X)
+        return rows._replace(X=as_sliceable(X)) if self._fronts else rows
 
     def features(self, rows: Rows) -> Features:
         return self.stack.features(self.as_input(rows).X, rows.metadata)

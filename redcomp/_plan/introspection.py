@@ -7,6 +7,17 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 
+def taken_apart(model: Any) -> tuple[list[Any], Any]:
+    """What transforms X, in order, and the estimator that then gets it. Pipelines may be nested."""
+    from sklearn.pipeline import Pipeline
+
+    fronts = []
+    while isinstance(model, Pipeline):
+        fronts += [model[:-1]] if len(model) > 1 else []
+        model = model[-1]
+    return fronts, model
+
+
 def weight_arguments(estimator: Any) -> tuple[str, ...]:
     """The keywords through which `fit` takes weights; none if it does not."""
     from sklearn.model_selection import GridSearchCV, RandomizedSearchCV

@@ -9,6 +9,7 @@ import numpy as np
 from .._model.reduction import Reduction
 from .._plan.plan import Plan
 from ..plugin import Array, Kind, Prediction, State, Want
+from ..plugin._prediction import widened
 from ..plugin._rows import concatenate
 
 WANTS: tuple[Want, ...] = ("scores", "probabilities", "labels")
@@ -36,20 +37,12 @@ class Answers:
             return None
         places = np.array([position[name] for name in self.classes])
 
-        def widened(values: Array | None, *, is_score: bool) -> Array | None:
-            if values is None:
-                return None
-            wide = np.zeros((len(values), len(classes)))
-            wide += is_score * (values.min(axis=1, keepdims=True) - 1)
-            wide[:, places] = values
-            return wide
+        def wide(want: Want) -> Array | None:
+            values = getattr(self.given, want)
+            return None if values is None else widened(values, places, len(classes), want)
 
-        scores, probabilities = self.given.scores, self.given.probabilities
-        return Prediction(  # a label beyond the classes, such as a pass, stays beyond them
-            np.append(places, len(classes))[labels],
-            widened(scores, is_score=True),
-            widened(probabilities, is_score=False),
-        )
+        # A label beyond the classes, such as a pass, stays beyond them.
+        return Prediction(np.append(places, len(classes))[labels], wide("scores"), wide("probabilities"))
 
 
 class AnsweredModel(Reduction):

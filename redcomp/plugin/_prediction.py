@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ._problem import Problem
 from ._types import Array, Want
 
@@ -115,3 +117,13 @@ class Models:
         model. That is how a tree is descended.
         """
         return Question(self, problem, want, which)
+
+
+def widened(values: Array, known: Array, n_classes: int, want: Want) -> Array:
+    """Add columns for the classes that a model never saw: probability 0, or a score below all others."""
+    if len(known) == n_classes:
+        return values
+    lowest = values.min(axis=1, keepdims=True).astype(np.float64)
+    wide: Array = (lowest - 1 if want == "scores" else np.zeros_like(lowest)).repeat(n_classes, axis=1)
+    wide[:, known] = values
+    return wide

@@ -1,12 +1,23 @@
 """The parts of dates and times that repeat, as a table of them and each row's place in it."""
 
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
 from ...plugin import Array, Traced
+from .assembly import Part, column_of, lookup
 
 _CYCLE_MONTHS, _CYCLE_DAYS = 4800, 146_097  # the calendar repeats after 400 years
+
+
+def calendar_parts(
+    numbers: Any, dates: Iterable[int], times: Iterable[int], *, as_waves: bool
+) -> Iterator[Part]:
+    """A block for each of these columns of the numbers."""
+    for parts_of, positions in ((date_parts, dates), (time_parts, times)):
+        for position in positions:
+            yield lookup(*parts_of(column_of(numbers, position), as_waves=as_waves))
 
 
 def date_parts(days: Array, *, as_waves: bool) -> tuple[Array, Any]:

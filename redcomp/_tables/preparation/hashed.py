@@ -17,8 +17,8 @@ from ..columns import Columns, Typed
 from ..schema import Schema
 from ..tokens import Tokens
 from . import hashing
-from .assembly import column_of, lookup
-from .calendar import date_parts, time_parts
+from .assembly import column_of
+from .calendar import calendar_parts
 from .interactions import Pair, column_pairs, products, read_pair
 
 FIRST_ROWS = 1000
@@ -93,6 +93,11 @@ class HashedPreparation:
             columns.prepared[self] = Views(len(columns), lambda takes: matrix(takes & _HEEDED))
         return columns.prepared[self]  # type: ignore[no-any-return]
 
+    @property
+    def levels(self) -> dict[str, Array]:
+        """It hashes categories, and so keeps none."""
+        return {}
+
     def to_state(self) -> State:
         return {each.name: getattr(self, each.name) for each in fields(self)} | {
             "schema": self.schema.to_state()
@@ -165,10 +170,8 @@ class HashedPreparation:
     def _derived(self, numbers: Any) -> list[Array]:
         blocks = [np.isnan(numbers[:, self.gappy]).astype(float)] if len(self.gappy) else []
         dates = range(len(self.schema.numbers), len(self.schema.numbers) + len(self.schema.dates))
-        for parts_of, positions in ((date_parts, dates), (time_parts, self.with_clock)):
-            for position in positions:
-                blocks.append(lookup(*parts_of(column_of(numbers, position), as_waves=True))(slice(None)))
-        return blocks
+        parts = calendar_parts(numbers, dates, self.with_clock, as_waves=True)
+        return blocks + [part(slice(None)) for part in parts]
 
     def _hashed(self, columns: Columns, blocks: list[Any]) -> Any:
         schema, width = self.schema, sum(block.shape[1] for block in blocks)

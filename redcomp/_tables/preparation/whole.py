@@ -15,8 +15,8 @@ from ...plugin import Array, Problem, State
 from ...plugin._features import PartitionedViews, Views
 from ..columns import Columns, Typed
 from ..schema import Schema
-from .assembly import Part, as_dense, as_frame, as_sparse, column_of, dense, lookup
-from .calendar import date_parts, time_parts
+from .assembly import Part, as_dense, as_frame, as_sparse, dense
+from .calendar import calendar_parts
 from .categories import MOST_LEVELS, Categories
 from .census import Census
 from .passes import summarised
@@ -76,6 +76,11 @@ class Preparation:
     def dense_width(self) -> int:
         """Roughly how many numbers a prepared row holds."""
         return 1 if self.is_sparse else len(self.scaling.fill) + sum(len(c.marked) for c in self.categories)
+
+    @property
+    def levels(self) -> dict[str, Array]:
+        """Of each column of categories."""
+        return {each.name: each.levels for each in self.categories}
 
     def to_state(self) -> State:
         # Model files hold lists, and arrays of objects, item by item, which is slow for thousands of names.
@@ -204,9 +209,8 @@ class Preparation:
             parts.append(lambda rows: np.isnan(dense(numbers[rows][:, gappy])).astype(float))
         if self.scaling.is_clipped.any() and "any_scale" not in takes and not self.schema.is_sparse:
             parts.append(lambda rows: self.scaling.wild_marks(numbers[rows]))  # and so does a code for it
-        for parts_of, positions in ((date_parts, self.with_calendar), (time_parts, self.with_clock)):
-            for days in (column_of(numbers, j) for j in positions):
-                parts.append(lookup(*parts_of(days, as_waves=not takes >= {"gaps", "any_scale"})))
+        as_waves = not takes >= {"gaps", "any_scale"}
+        parts += calendar_parts(numbers, self.with_calendar, self.with_clock, as_waves=as_waves)
         native = {}
         for each, cells in self._with_cells(columns):
             if isinstance(each, Text):

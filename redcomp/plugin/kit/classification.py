@@ -22,6 +22,7 @@ from .. import (
     Want,
     as_array,
 )
+from .._prediction import widened
 from .bounds import plurality_guarantee
 from .columns import one_column
 from .labels import (
@@ -105,7 +106,7 @@ class ClassCodec(Codec):
         classes, trained = encoding["classes"], encoding["trained"]
         if want == "labels":
             return classes[trained[values]]
-        values = _widen(values, trained, len(classes), want)
+        values = widened(values, trained, len(classes), want)
         return values[:, 1] - values[:, 0] if want == "scores" and len(classes) == 2 else values
 
     def attributes(self, encoding: State) -> dict[str, Any]:
@@ -191,7 +192,7 @@ class ClassAlgebra(Algebra):
         else:
             labels = np.ravel(estimator.predict(X)).astype(np.intp)
             return labels if want == "labels" else one_hot(labels, n_classes).astype(np.float64)
-        return _widen(values, estimator.classes_, n_classes, want)
+        return widened(values, estimator.classes_, n_classes, want)
 
 
 class ClassEvaluation(Evaluation):
@@ -244,13 +245,3 @@ class Classification(ClassCodec, ClassAlgebra, ClassEvaluation, Kind):
     """The base of a kind whose answer is one class."""
 
     default_learner = "logistic"
-
-
-def _widen(values: Array, known: Array, n_classes: int, want: Want) -> Array:
-    """Add columns for the classes that a model never saw: probability 0, or a score below all others."""
-    if len(known) == n_classes:
-        return values
-    lowest = values.min(axis=1, keepdims=True).astype(np.float64)
-    wide: Array = (lowest - 1 if want == "scores" else np.zeros_like(lowest)).repeat(n_classes, axis=1)
-    wide[:, known] = values
-    return wide

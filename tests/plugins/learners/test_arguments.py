@@ -92,6 +92,25 @@ def test_arguments_outlive_their_removal(checked, monkeypatch):
     assert plan.learners[0].estimator.get_params() == {"alpha": 0.25, "l1_ratio": 1, "solver": "auto"}
 
 
+class LaterSvc(ClassifierMixin, BaseEstimator):
+    """SVC once probability is gone."""
+
+    def __init__(self, kernel="rbf", break_ties=False):
+        self.kernel, self.break_ties = kernel, break_ties
+
+    def fit(self, X, y):
+        return self
+
+
+def test_svm_says_what_replaces_probability(monkeypatch):
+    monkeypatch.setattr("sklearn.svm.SVC", LaterSvc)
+    resolve("binary(svm(probability=false))")
+    with pytest.raises(PipelineError, match="write 'calibrate -> svm'"):
+        resolve("binary(svm(probability=true))")
+    with pytest.raises(PipelineError, match="no parameter 'probability'"):
+        resolve("regression(svm(probability=true))")
+
+
 def test_a_nested_estimator_is_translated():
     own = {"learners": {"mine": make_pipeline(LogisticRegression())}}
     model = Reduction("ovr -> mine(logisticregression__C=0.05, logisticregression__penalty=l2)", **own)
