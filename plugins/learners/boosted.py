@@ -9,13 +9,14 @@ import operator
 import re
 import threading
 from collections.abc import Mapping
+from importlib import import_module
 from typing import Any
 
 import numpy as np
 
 from redcomp.plugin import Batch, Block, Kind, NotExportableError, Partitioned, Range, Survey, Traced
 
-from ._tree_learner import TreeLearner
+from .trees import TreeLearner
 
 _MOST_DENSE_CELLS = 2**25
 _UNREAD = "with these parameters, only its own library can read its model"
@@ -26,28 +27,60 @@ _BY_COLUMN = re.compile(
 )
 
 
-def _fit_boosted(batch: Batch, library: Any, **options: Any) -> Block | None:
-    from ._trees.fit import fit_trees
+class _Library(TreeLearner):
+    """`_trees` has two modules for each: `module` reads its trees, and the other trains on partitions."""
 
-    if not library.covers(batch.estimator):
-        return None
-    # Multiclass leaves may differ in their classes, so one cannot be a copy of another.
-    fit = None if batch.kind.name == "multiclass" else library.fit_on_shared_bins
-    return fit_trees(batch, functools.partial(library.flatten, **options), fit=fit, threads=True)
+    module: str
+    rounds_parameter = "n_estimators"
+
+    def fit_batch(self, batch: Batch) -> Block | None:
+        from ._trees.fit import fit_trees
+
+        if not (library := self._reader()).covers(batch.estimator):
+            return None
+        # Multiclass leaves may differ in their classes, so one cannot be a copy of another.
+        fit = None if batch.kind.name == "multiclass" else library.fit_on_shared_bins
+        flatten = functools.partial(library.flatten, **self._options(batch.X))
+        return fit_trees(batch, flatten, fit=fit, threads=True)
+
+    def trace_estimator(self, estimator: Any, method: str, X: Traced) -> Any:
+        from ._trees.single import answer_of
+
+        if (answer := answer_of(estimator, self._reader(), method, X, **self._options(None))) is None:
+            raise NotExportableError(_UNREAD)
+        return answer
+
+    def why_not_exported(self, estimator: Any, kind: Kind) -> str | None:
+        return None if self._reader().covers(estimator) else _UNREAD
+
+    def takes_partitions(self, estimator: Any, kind: Kind, X: Partitioned | None) -> bool:
+        from ._trees.partitioned import has_room
+
+        return has_room(self._trainer(), estimator, X)
+
+    def fit_partitions(self, batch: Batch) -> Block | None:
+        from ._trees.partitioned import first_rows, fit_partitioned
+
+        library = self._reader()
+        flatten = functools.partial(library.flatten, **self._options(first_rows(batch.X, 1)))
+        return fit_partitioned(batch, self._trainer(), flatten if library.covers(batch.estimator) else None)
+
+    def _reader(self) -> Any:
+        return import_module(f"._trees.{self.module}", __package__)
+
+    def _trainer(self) -> Any:
+        return import_module(f"._trees.{self.module}_partitioned", __package__)
+
+    def _options(self, X: Any) -> dict[str, Any]:
+        """What the module's `flatten` must know of X."""
+        return {}
 
 
-def _required(answer: Any) -> Any:
-    if answer is None:
-        raise NotExportableError(_UNREAD)
-    return answer
-
-
-class LightGbm(TreeLearner):
+class LightGbm(_Library):
     """LightGBM's boosted trees, if the package lightgbm is installed."""
 
-    name = "lightgbm"
+    name, module = "lightgbm", "lgbm"
     aliases = ("lgbm",)
-    rounds_parameter = "n_estimators"
     estimators = dict.fromkeys(["binary", "multiclass"], "lightgbm.sklearn.LGBMClassifier") | {
         "regression": "lightgbm.sklearn.LGBMRegressor"
     }
@@ -78,38 +111,9 @@ class LightGbm(TreeLearner):
 
         return sparse.csr_matrix(X) if sparse.issparse(X) else X
 
-    def fit_batch(self, batch: Batch) -> Block | None:
-        from ._trees import lgbm
-
-        return _fit_boosted(batch, lgbm)
-
-    def trace_estimator(self, estimator: Any, method: str, X: Traced) -> Any:
-        from ._trees import lgbm
-        from ._trees.single import answer_of
-
-        return _required(answer_of(estimator, lgbm, method, X))
-
     def why_not_exported(self, estimator: Any, kind: Kind) -> str | None:
-        from ._trees import lgbm
-
-        return (
-            None
-            if lgbm.covers(estimator)
-            and not getattr(estimator, "linear_tree", False)
-            and estimator.boosting_type != "rf"
-            else _UNREAD
-        )
-
-    def takes_partitions(self, estimator: Any, kind: Kind, X: Partitioned | None) -> bool:
-        from ._trees import lgbm_partitioned, partitioned
-
-        return partitioned.has_room(lgbm_partitioned, estimator, X)
-
-    def fit_partitions(self, batch: Batch) -> Block | None:
-        from ._trees import lgbm, lgbm_partitioned, partitioned
-
-        flatten = lgbm.flatten if lgbm.covers(batch.estimator) else None
-        return partitioned.fit_partitioned(batch, lgbm_partitioned, flatten)
+        is_plain = not getattr(estimator, "linear_tree", False) and estimator.boosting_type != "rf"
+        return super().why_not_exported(estimator, kind) if is_plain else _UNREAD
 
     def search_ranges(self, kind: Kind, survey: Survey) -> dict[str, Range]:
         return {
@@ -140,12 +144,11 @@ def _names_unless_known(name: str) -> list[str]:
     return re.findall(r"^\[(\w+): ", booster.model_to_string(), re.MULTILINE) if is_unknown else []
 
 
-class XgBoost(TreeLearner):
+class XgBoost(_Library):
     """XGBoost's boosted trees, if the package xgboost is installed."""
 
-    name = "xgboost"
+    name, module = "xgboost", "xgb"
     aliases = ("xgb",)
-    rounds_parameter = "n_estimators"
     estimators = dict.fromkeys(["binary", "multiclass"], "xgboost.sklearn.XGBClassifier") | {
         "regression": "xgboost.sklearn.XGBRegressor"
     }
@@ -179,35 +182,6 @@ class XgBoost(TreeLearner):
         estimator.set_params(missing=0)
         return X
 
-    def fit_batch(self, batch: Batch) -> Block | None:
-        from ._trees import xgb
-
-        return _fit_boosted(batch, xgb, names=_names(batch.X))
-
-    def trace_estimator(self, estimator: Any, method: str, X: Traced) -> Any:
-        from ._trees import xgb
-        from ._trees.single import answer_of
-
-        return _required(answer_of(estimator, xgb, method, X, names=None))
-
-    def why_not_exported(self, estimator: Any, kind: Kind) -> str | None:
-        from ._trees import xgb
-
-        return None if xgb.covers(estimator) else _UNREAD
-
-    def takes_partitions(self, estimator: Any, kind: Kind, X: Partitioned | None) -> bool:
-        from ._trees import partitioned, xgb_partitioned
-
-        return partitioned.has_room(xgb_partitioned, estimator, X)
-
-    def fit_partitions(self, batch: Batch) -> Block | None:
-        from ._trees import partitioned, xgb, xgb_partitioned
-
-        flatten = functools.partial(xgb.flatten, names=_names(partitioned.first_rows(batch.X, 1)))
-        return partitioned.fit_partitioned(
-            batch, xgb_partitioned, flatten if xgb.covers(batch.estimator) else None
-        )
-
     def search_ranges(self, kind: Kind, survey: Survey) -> dict[str, Range]:
         return {
             "learning_rate": Range(0.01, 0.3),
@@ -215,7 +189,6 @@ class XgBoost(TreeLearner):
             "colsample_bytree": Range(0.1, 1.0),
         }
 
-
-def _names(X: Any) -> tuple[str, ...] | None:
-    """XGBoost checks even the numbers that name a frame's columns, which scikit-learn does not."""
-    return tuple(map(str, X.columns)) if hasattr(X, "iloc") and X.ndim == 2 else None
+    def _options(self, X: Any) -> dict[str, Any]:
+        """XGBoost checks even the numbers that name a frame's columns, which scikit-learn does not."""
+        return {"names": tuple(map(str, X.columns)) if hasattr(X, "iloc") and X.ndim == 2 else None}

@@ -2,15 +2,19 @@
 
 from typing import Any
 
-from redcomp.plugin import Kind, Range, Survey
+from redcomp.plugin import Kind, Learner, Range, Survey, Traced
 
 from ._graphs import why_no_kernel
-from ._oneclass.learner import DetectorLearner
 
 _OWN = f"{__package__}._oneclass"
 
 
-class Gaussian(DetectorLearner):
+class _Detector(Learner):
+    def trace_estimator(self, estimator: Any, method: str, X: Traced) -> Any:
+        return getattr(estimator, method)(X)
+
+
+class Gaussian(_Detector):
     """One normal distribution, with a full covariance matrix."""
 
     name = "gaussian"
@@ -20,7 +24,7 @@ class Gaussian(DetectorLearner):
         return {"reg_covar": Range(1e-6, 1.0)}
 
 
-class Mixture(DetectorLearner):
+class Mixture(_Detector):
     """A mixture of normal distributions. It takes no weights."""
 
     name = "mixture"
@@ -31,7 +35,7 @@ class Mixture(DetectorLearner):
         return {"n_components": Range(2, 20)}
 
 
-class KMeans(DetectorLearner):
+class KMeans(_Detector):
     """The distance to the nearest centre that k-means finds."""
 
     name = "kmeans"
@@ -41,7 +45,7 @@ class KMeans(DetectorLearner):
         return {"n_clusters": Range(2, 64)}
 
 
-class Svdd(DetectorLearner):
+class Svdd(_Detector):
     """The smallest sphere around most rows, in the feature space of any kernel."""
 
     name = "svdd"

@@ -6,12 +6,22 @@ from typing import Any
 
 import numpy as np
 
-from redcomp.plugin import Batch, Block, Kind, Range, Survey, Traced
+from redcomp.plugin import Batch, Block, Kind, Learner, Range, State, Survey, Traced
 
 from .._contenders import short
 from ._graphs import by_scores
 from ._quantile import single_quantile
-from ._tree_learner import TreeLearner
+
+
+class TreeLearner(Learner):
+    """The base of a learner whose leaves become flat trees."""
+
+    fuses_added_columns, cost_power = True, 1.05
+
+    def block_from(self, state: State) -> Block:
+        from ._trees.block import TreeBlock
+
+        return TreeBlock.from_state(state)
 
 
 class _Trees(TreeLearner):
