@@ -177,6 +177,12 @@ def test_unfused_leaves_are_exact(text, path):
     assert_agrees(fitted(text, fuse=False), path)
 
 
+def test_online_clips_its_answers_as_its_compiled_loop_does(path):
+    model = Reduction("regression -> online").fit(X, X[:, 0].clip(0, 1))
+    assert model.estimators_[0].bounds_ == (0, 1)
+    assert_agrees(model, path, 100 * FRESH, tolerance=1e-12)
+
+
 @pytest.mark.parametrize("learner", ["ovr -> svm", "svm", "ovo -> knn", "knn", "ovr -> online"])
 def test_leaves_that_were_fitted_on_sparse_rows(learner, path):
     assert_agrees(fitted(f"multiclass -> {learner}", sparse.csr_array(X)), path)
