@@ -25,6 +25,7 @@ from . import (
     speed,
     streams,
     survival,
+    tenfold,
 )
 from .data import Source
 from .report import Row, Section, Unavailable, replace_section, table
@@ -70,6 +71,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
         exported.section("export", source),
         export_winners.section("export-winners", source),
         survival.section("survival", source),
+        tenfold.section("tenfold", source),
         limits.section("limits"),
         search.section("search", source, tasks, options.peers),
         search.kinds_section("search-kinds", source),
