@@ -157,3 +157,29 @@ def test_a_graph_answers_where_only_onnxruntime_and_numpy_are_installed(tmp_path
             Path(paths["purelib"], top).symlink_to(package.locate_file(top))
     said = run(Path(paths["scripts"], "python"), "-I", "-c", SERVED, example, cwd=tmp_path)
     assert said.splitlines()[-1] == "['car', 'lorry', 'chilled van', 'lorry']"
+
+
+EXTRAS = ["dask", "distributed", "lightgbm", "onnx", "onnxruntime", "polars", "skl2onnx", "xgboost"]
+WITHOUT_EXTRAS = f"""
+import sys
+sys.modules.update(dict.fromkeys({EXTRAS}))
+from redcomp._cli import main
+main(sys.argv[1:])
+"""
+
+
+def test_the_first_commands_need_no_extra_and_the_others_name_theirs(scripts, tmp_path):
+    load_iris(as_frame=True).frame.to_csv(tmp_path / "iris.csv", index=False)
+    redcomp, data = [scripts / "python", "-c", WITHOUT_EXTRAS], ["iris.csv", "--target", "target"]
+    run(*redcomp, "compare", "multiclass(ridge)", *data, "--report", "page.html", "-o", "m", cwd=tmp_path)
+    assert len(run(*redcomp, "predict", "m", "iris.csv", cwd=tmp_path).splitlines()) == 151
+    needs = {
+        "lightgbm": ["explain", "binary(lightgbm)"],
+        "xgboost": ["explain", "binary(xgboost)"],
+        "onnx": ["export", "m", "-o", "m.onnx"],
+        "dask": ["evaluate", "ovr", *data, "--memory", "8GB"],
+    }
+    assert needs.keys() == PROJECT["project"]["optional-dependencies"].keys() - {"dev"}
+    for extra, arguments in needs.items():
+        done = subprocess.run([*redcomp, *arguments], cwd=tmp_path, capture_output=True, encoding="utf-8")
+        assert (done.returncode, f"pip install 'redcomp[{extra}]'" in done.stderr) == (2, True), done.stderr

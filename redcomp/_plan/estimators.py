@@ -4,6 +4,7 @@ import functools
 import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from importlib.metadata import metadata
 from typing import Any
 
 from .._language.errors import Fault, Span
@@ -83,7 +84,10 @@ def default_estimator(entry: Entry, kind: Kind, span: Span) -> Any:
     try:
         return entry.item.build(kind)
     except ImportError as error:
-        raise Fault(f"{entry.name} cannot be loaded: {error}; install what it needs", span) from None
+        package = (error.name or "").partition(".")[0]
+        is_extra = package in metadata("redcomp").get_all("Provides-Extra", [])
+        mend = f"pip install 'redcomp[{package}]'" if is_extra else "install what it needs"
+        raise Fault(f"{entry.name} cannot be loaded: {error}; {mend}", span) from None
     except ValueError as error:
         raise Fault(str(error), span) from None
 
