@@ -45,8 +45,8 @@ class Abstain(Classification):
         return self.cost or self.risk or _USUAL_COST
 
     @property
-    def takes_weights(self) -> bool:
-        return self.risk is None
+    def calibrates(self) -> bool:
+        return self.risk is not None
 
     def learn_encoding(self, y: Any, weight: Array | None) -> State:
         encoding = super().learn_encoding(y, weight)

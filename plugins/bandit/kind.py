@@ -35,7 +35,7 @@ class Bandit(ClassAlgebra, Kind):
     defaults = ("offset_tree", "ips")
     contenders = ("{offset_tree, ips, doubly_robust} -> logistic", "{ips, doubly_robust} -> csoaa -> ridge")
     default_learner = "logistic"
-    metadata = ("action", "propensity")
+    metadata = choice_metadata = ("action", "propensity")
     nominal_metadata = ("action",)
     losses = ("standard_error",)
     interval_ends: ClassVar[Mapping[str, str]] = {"ips_low": "ips_value", "ips_high": "ips_value"}

@@ -24,7 +24,7 @@ class Interval(Kind):
     defaults = ("conformal",)
     default_learner = "ridge"
     losses = ("mean_width", "interval_score")
-    is_outermost, takes_weights = True, False
+    is_outermost = calibrates = True
 
     def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
         return problem.derive(y=finite_numbers(y, _RULE, "y"))

@@ -24,7 +24,7 @@ class Sets(Classification):
     name = "sets"
     defaults = ("conformal",)
     losses = ("mean_size", "empty")
-    is_outermost, takes_weights = True, False
+    is_outermost = calibrates = True
 
     def decode(self, values: Any, want: Want, encoding: State) -> Any:
         if want != "labels":

@@ -4,7 +4,6 @@ import atexit
 import gc
 import sys
 from collections.abc import Sequence
-from importlib.metadata import version
 from typing import Annotated
 
 import typer
@@ -48,6 +47,8 @@ app.add_typer(plugin.app, name="plugin")
 
 def _show_version(wanted: bool) -> None:
     if wanted:
+        from importlib.metadata import version
+
         print(f"redcomp {version('redcomp')}")
         raise typer.Exit
 

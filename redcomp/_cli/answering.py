@@ -2,10 +2,8 @@
 
 import functools
 import itertools
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,58 +11,42 @@ import numpy as np
 import pandas as pd
 
 from .._tables import partitions
-from .._tables.drift.faults import faults, note
-from .._tables.extents import Extent, is_read_whole, measure
-from .._tables.files import File, find_files
-from .._tables.reading import read_chunks
+from .._tables.extents import Extent
+from .._tables.files import File
 from .._tables.style import Style
-from .._tables.table import NoRowsError, Request, Table
+from .._tables.table import NoRowsError, Request
 from ..plugin._scheduler import Scheduler, constant, recorded, task, watcher
 from .answers import SORT, Answered, Answerer, Rows
-from .opening import first_rows, is_pipe, pieces_for, read_piece, refuse_if_larger
+from .opening import first_rows, is_pipe, pieces_for, read_piece
 from .room import Room
 
 _PIECES_PER_WORKER = 4  # whose answers wait here for their turn
 
 
-def answers_for(answerer: Answerer, data: Path, style: Style, room: Room) -> Iterator[Answered]:
+def answers_for(answerer: Answerer, data: Path, room: Room) -> Iterator[Answered]:
     """In the order of the rows. After the last, a note names any columns that are plainly broken."""
     counts = None
-    for answered in _answers(answerer, data, style, room):
+    for answered in _answers(answerer, data, room):
         counts = counts.plus(answered.counts) if counts and answered.counts else answered.counts
         yield answered
-    # Not before the end, since a part of a sorted file may be unlike the whole.
-    if answerer.summary and counts and (found := faults(answerer.summary, counts, beside_notes=True)):
-        warnings.warn(f"{note(found)}; redcomp drift MODEL DATA shows every column", stacklevel=2)
+    answerer.reader.note_faults(counts)
 
 
-def _answers(answerer: Answerer, data: Path, style: Style, room: Room) -> Iterator[Answered]:
-    style, request = replace(style, keeps_na=answerer.schema.is_format_1), answerer.request
-    whole = Extent.of(extents := measure(find_files(data), style, request))
+def _answers(answerer: Answerer, data: Path, room: Room) -> Iterator[Answered]:
+    reader, style, request = answerer.reader, answerer.reader.style, answerer.request
+    whole = Extent.of(extents := reader.measured(data, request, room.size and room.left()))
     if room.size:
         width = max(answerer.row_cells, whole.width)
         request = request._replace(rows=min(request.rows or 1, room.chunk_rows(extents, width)))
-        for extent in (extent for extent in extents if is_read_whole(extent, style)):
-            refuse_if_larger(extent.files[0].path, extent, room.left(), "")
     if room.client is None:
-        return answerer.answer_all(map(answerer.rows_of, _counted(read_chunks(data, style, request), whole)))
+        return answerer.answer_all(map(answerer.rows_of, reader.chunks(data, request, extents)))
     if is_pipe(data):
         raise ValueError("with --scheduler the workers read DATA, so it cannot be a pipe")
-    answerer.rows_of(
-        first_rows(whole, style, request, data)
-    )  # these settle what every worker's rows are like
+    # These settle what every worker's rows are like.
+    answerer.rows_of(first_rows(whole, style, request, data))
     pieces = pieces_for(room, extents, partitions.PARTITION_BYTES)
     found = _from_workers(answerer, pieces, Scheduler(room.client), style, request, data)
     return _with_no_group_twice(_with_edges_answered(answerer, found))
-
-
-def _counted(tables: Iterator[Table], whole: Extent) -> Iterator[Table]:
-    tell, done = watcher.get(), 0
-    for table in tables:
-        yield table
-        done += len(table)
-        if tell and whole.n_rows:
-            tell(done, max(done, int(whole.n_rows)))
 
 
 def _from_workers(

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -17,24 +16,18 @@ from .._engine.predicting import predict_in_chunks
 from .._model.swapping import last_step
 from .._plan.plan import Plan
 from .._tables.cells import text_of
-from .._tables.columns import Columns, read_columns
-from .._tables.dataset import read_metadata
+from .._tables.dataset import check_roles, read_metadata
 from .._tables.outputs import Output, Part
 from .._tables.preparation.gauges import Counts
-from .._tables.preparation.hashed import HashedPreparation
-from .._tables.preparation.summary import Summary
-from .._tables.preparation.whole import Preparation
-from .._tables.raw import RawReader
 from .._tables.schema import Schema
-from .._tables.table import Request, Table
+from .._tables.table import Table
 from .._tables.writing import answer_columns, beside, class_columns, copied
 from ..plugin import Array
 from ..plugin._rows import concatenate, take_rows
+from .reader import ModelReader, _preparation_of, schema_of
 from .roles import metadata_columns
 
 SORT = "a long file is read in parts, so sort it to keep each group's rows together"
-_MOST_ROWS = 50_000
-_MOST_DENSE_CELLS = 10_000_000
 
 
 class Rows(NamedTuple):
@@ -64,10 +57,10 @@ def _joined(*columns: Any) -> Any:
 
 class Answered(NamedTuple):
     part: Part
+    n_rows: int
     groups: Array
     """The distinct ones, if the rows have any."""
     counts: Counts | None
-    """To hold against the training columns, if the model has their summary."""
 
 
 class Answerer:
@@ -76,6 +69,7 @@ class Answerer:
     def __init__(
         self,
         model: Any,
+        reader: ModelReader,
         keep: Sequence[str] = (),
         given: Sequence[str] = (),
         *,
@@ -96,35 +90,22 @@ class Answerer:
         self._also = [_further_answer(self._stack.plan, text) for text in also]
         if proba and "probabilities" in kind.methods.values() and not hasattr(model, "classes_"):
             raise ValueError(f"{kind.name} has no classes for --proba; {_usage(self._stack.plan)}")
-        preparation, schema = preparation_and_schema(model)
-        self.summary: Summary | None = getattr(preparation, "summary", None)
-        self.schema, self.group_role = schema, kind.group_metadata
-        self._roles = {
-            role: name for role, name in schema.roles.items() if role in self._stack.plan.predict_metadata
-        }
-        self._roles |= metadata_columns(kind, given)
-        width, others = getattr(model, "n_features_in_", None), [*keep, *self._roles.values()]
-        self.features_of = (
-            functools.partial(typed_chunk, schema, {})
-            if preparation
-            else RawReader(schema.numbers, width, others).read
-        )
-        dense_width = (preparation.dense_width if preparation else width) or 1  # text alone has none
-        self.row_cells = dense_width + len(getattr(model, "classes_", ()))
-        n_rows = max(1, min(_MOST_ROWS, _MOST_DENSE_CELLS // dense_width))
-        self.request = Request(
-            schema.features,
-            [*others, *schema.ids],
-            None if schema.features else (),
-            n_rows,
-            schema.has_tokens,
-        )
+        self.reader, self.schema, self.group_role = reader, reader.schema, kind.group_metadata
+        named, needed = metadata_columns(kind, given), self._stack.plan.predict_metadata
+        check_roles(kind, named)
+        self._named = list(named.values())
+        self._roles = {role: name for role, name in self.schema.roles.items() if role in needed} | named
+        self._others = [*keep, *self._roles.values()]
+        self.row_cells = reader.width + len(getattr(model, "classes_", ()))
+        self.request = reader.request([*self._others, *self.schema.ids])
 
     def rows_of(self, table: Table) -> Rows:
+        for name in self._named:
+            table.find(name)  # a column that the user names must be there
         ids = [table.find(name) for name in self.schema.ids if table.has(name)]
         kept = copied(table, [*ids, *table.ids, *table.select(self._keep)])
         return Rows(
-            self.features_of(table),
+            self.reader.features(table, self._others),
             read_metadata(table, self._stack.plan.kind, self._roles),
             kept,
             table.lines,
@@ -141,7 +122,7 @@ class Answerer:
             )
             answers = answer_columns(cells, schema, kind)
         else:  # under the names that the log had, so that the next one can be learned in the same way
-            names = [schema.roles.get(role, role) for role in ("action", "propensity")]
+            names = [schema.roles.get(role, role) for role in kind.choice_metadata]
             answers = list(zip(names, model.choose(rows.X, random_state=self._choose), strict=True))
         if self._proba:
             answers += self._by_class("p", model.predict_proba(rows.X, **rows.metadata))
@@ -153,8 +134,8 @@ class Answerer:
             table = getattr(model[-1] if is_inside else model, f"predict_{word}")(X, values, **rows.metadata)
             answers += zip((f"{word}_{value}" for value in values), table.T, strict=True)
         groups = pd.unique(rows.metadata.get(self.group_role, np.zeros(0, object)))
-        counts = self.summary.count(rows.X) if self.summary else None
-        return Answered(self._output.part(beside(rows.kept, answers)), groups, counts)
+        part = self._output.part(beside(rows.kept, answers))
+        return Answered(part, len(rows.lines), groups, self.reader.count(rows.X))
 
     def _by_class(self, word: str, values: Any) -> list[tuple[str, Any]]:
         return class_columns(word, values, answer_names(self._model, self.schema), self.schema)
@@ -190,27 +171,8 @@ def _usage(plan: Plan) -> str:
     return f"it takes values as in {' or '.join(forms)}" if forms else "it has no further answers"
 
 
-def preparation_and_schema(model: Any) -> tuple[Preparation | HashedPreparation | None, Schema]:
-    """How a saved model takes a file's columns, and spells its answers."""
-    preparation = None if isinstance(model, Pipeline) else model.stack_.preparation
-    schema = preparation.schema if preparation else Schema(list(getattr(model, "feature_names_in_", ())))
-    return preparation, schema if hasattr(model, "classes_") else replace(schema, spellings={})
-
-
-def typed_chunk(schema: Schema, settled: dict[str, str], table: Table) -> Columns:
-    """`settled` gathers how each column was read in the chunks so far."""
-    columns = read_columns(table, schema)
-    for option, found in (
-        ("--dates", columns.schema.date_orders),
-        ("--decimal", columns.schema.decimal_marks),
-    ):
-        for name, spelling in found.items():
-            if spelling and settled.setdefault(name, spelling) != spelling:
-                raise ValueError(
-                    f"{table.source}, column {name!r} was read as {settled[name]!r} before row "
-                    f"{table.lines[0]}, but as {spelling!r} from there on; give {option}"
-                )
-    return columns
+def preparation_and_schema(model: Any) -> tuple[Any, Schema]:
+    return _preparation_of(model), schema_of(model)
 
 
 def _with_whole_groups(chunks: Iterable[Rows], role: str) -> Iterator[Rows]:

@@ -1,22 +1,24 @@
 """`redcomp export`."""
 
 import math
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated, Any
 
 from typer import Option
 
+from .._tables.style import Style
 from . import options
+from .given import takes_style
 from .output import check_destination, one_line, print_json, print_table
 
 _MOST_SHOWN = 30
-_MOST_CELLS = 10_000_000  # in a chunk of DATA, which the graph takes dense
 _TYPES = {"float64": "double", "float32": "float", "object": "string"}
 
 
+@takes_style
 def export(
     model: options.Model,
+    *,
     output: Annotated[Path, Option("--output", "-o", metavar="FILE.onnx", help="Where to write the graph.")],
     check: Annotated[
         Path | None,
@@ -26,14 +28,7 @@ def export(
         bool, Option("--fast", help="Give up the last digits of an SVM's scores for speed.")
     ] = False,
     trust: options.Trust = None,
-    format: options.Format = None,
-    encoding: options.Encoding = None,
-    delimiter: options.Delimiter = None,
-    quote: options.Quote = None,
-    header: options.Header = None,
-    sheet: options.Sheet = None,
-    decimal: options.Decimal = None,
-    dates: options.Dates = None,
+    style: Style,
     as_json: options.Json = False,
 ) -> None:
     """Write a saved model as one ONNX graph, which answers without Python."""
@@ -42,18 +37,16 @@ def export(
         raise ValueError(f"cannot write a graph to {output}: it is not a regular file")
     if output.exists() and output.stat().st_size and output.suffix.lower() != ".onnx":
         raise ValueError(f"-o would overwrite {output}, which is no .onnx file; choose another name")
-    reading: Any = (format, encoding, delimiter, sheet, decimal, dates, quote, header)
-    if check is None and any(each is not None for each in reading):
+    if check is None and style != Style():
         raise ValueError("the options for reading a file go with --check DATA")
 
     from .._export.exporting import Graph, require_onnx
     from .._model.storage.models import load
-    from .._tables.style import Style
 
     require_onnx()
     saved = load(model, trust or ())
     graph = Graph(saved, fast=fast, as_in_files=True)
-    on_data = None if check is None else _checked(graph, saved, check, Style(*reading))
+    on_data = None if check is None else _checked(graph, saved, check, style)
     graph.write(output)
     report = {
         "file": str(output),
@@ -70,15 +63,15 @@ def export(
         _show(report, check)
 
 
-def _checked(graph: Any, saved: Any, data: Path, style: Any) -> dict[str, Any]:
-    from .._tables.reading import read_chunks
-    from .answers import Answerer
+def _checked(graph: Any, saved: Any, data: Path, style: Style) -> dict[str, Any]:
+    from .opening import progress
+    from .reader import ModelReader
 
-    answerer = Answerer(saved)
-    request, width = answerer.request, sum(math.prod(each.shape[1:]) for each in graph.intake.inputs.values())
-    request = request._replace(rows=min(request.rows or 1, max(1, _MOST_CELLS // width)))
-    tables = read_chunks(data, replace(style, keeps_na=answerer.schema.is_format_1), request)
-    return _summed([graph.check(answerer.features_of(table), table.source, table.lines) for table in tables])
+    reader = ModelReader(saved, style)
+    dense_width = sum(math.prod(each.shape[1:]) for each in graph.intake.inputs.values())
+    with progress("Checking"):
+        tables = reader.chunks(data, reader.request(width=max(dense_width, reader.width)))
+        return _summed([graph.check(reader.features(table), table.source, table.lines) for table in tables])
 
 
 def _summed(agreements: list[Any]) -> dict[str, Any]:

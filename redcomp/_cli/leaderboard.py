@@ -6,9 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from rich.console import Console
-from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
-
 from .._present.figures import brief, figure
 from .output import print_table, printable, stated
 
@@ -18,6 +15,9 @@ _LONG_ARGUMENTS = re.compile(r"\(([^()]{1,44}), [^()]{12,}\)")
 @contextmanager
 def progress(n_folds: int) -> Iterator[Callable[[float, int, str], None]]:
     """A bar on a terminal; in a log, a line for each fold."""
+    from rich.console import Console
+    from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
     console = Console(stderr=True)
     columns = BarColumn(20), TimeElapsedColumn(), TextColumn("{task.description}", markup=False)
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:

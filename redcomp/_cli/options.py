@@ -5,6 +5,13 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+
+def _check_jobs(jobs: int | None) -> int | None:
+    if jobs == 0:
+        raise ValueError("--jobs takes a count of at least 1, or -1 for every core")
+    return jobs
+
+
 Pipeline = Annotated[str, Argument(metavar="'PIPELINE'", help="Steps joined by ->, in quotes.")]
 PipelineOrModel = Annotated[
     str, Argument(metavar="'PIPELINE'|MODEL", help="Steps joined by ->, in quotes, or a model file.")
@@ -12,10 +19,7 @@ PipelineOrModel = Annotated[
 Data = Annotated[
     Path, Argument(metavar="DATA", help="A data file, folder or quoted glob, or - for standard input.")
 ]
-Model = Annotated[Path, Argument(metavar="MODEL", help="A file from fit, compare or redcomp.save.")]
-NewData = Annotated[
-    Path, Argument(metavar="DATA", help="A data file, folder or quoted glob, or - for standard input.")
-]
+Model = Annotated[Path, Argument(metavar="MODEL", help="A file from fit, compare, learn or redcomp.save.")]
 Trust = Annotated[list[str] | None, Option(metavar="TYPE", help="A further type that MODEL may hold.")]
 
 Target = Annotated[
@@ -65,10 +69,10 @@ Test = Annotated[
 Folds = Annotated[
     int | None, Option("--cv", metavar="N", min=2, help="Cross-validate in N folds; 5 without --test.")
 ]
-Seed = Annotated[
-    int, Option(metavar="N", min=0, max=2**32 - 1, help="Seeds folds, samples, stages and learners.")
-]
-Jobs = Annotated[int, Option(metavar="N", help="How many models to fit at once; -1 for every core.")]
+Seed = Annotated[int, Option(metavar="N", min=0, max=2**32 - 1, help="Seeds all that is drawn at random.")]
+_JOBS = Option(metavar="N", callback=_check_jobs, help="How many cores to work on; -1 for all.")
+Jobs = Annotated[int, _JOBS]
+JobsOrSaved = Annotated[int | None, _JOBS]
 Scheduler = Annotated[
     str | None,
     Option(metavar="ADDRESS", help="Work on the Dask cluster at this address, as tcp://HOST:8786."),
@@ -78,11 +82,17 @@ Keep = Annotated[list[str] | None, Option(metavar="COLS", help="Columns to copy 
 Verbatim = Annotated[
     bool, Option("--verbatim", help="In CSV, put no ' before text that a spreadsheet would run as a formula.")
 ]
+NewModel = Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")]
 Report = Annotated[Path | None, Option(metavar="FILE.html", help="Write a report as one web page.")]
 Json = Annotated[bool, Option("--json", help="Print JSON.")]
 
 DEFAULT_FOLDS = 5
 DEFAULT_SEED = 0
+
+
+def check_one_pipe(data: Path, option: str, other: Path | None) -> None:
+    if data == other == Path("-"):
+        raise ValueError(f"DATA and {option} cannot both be standard input")
 
 
 def check_one_way(test: Path | None, cv: int | None) -> None:

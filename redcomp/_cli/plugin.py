@@ -1,6 +1,7 @@
 """`redcomp plugin new` and `redcomp plugin check`."""
 
 import re
+import shutil
 from importlib.resources import files
 from importlib.util import find_spec
 from pathlib import Path
@@ -25,6 +26,7 @@ def new(
     name: Annotated[str, typer.Argument(metavar="NAME", help="The new stage's, kind's or learner's name.")],
     kind: Annotated[bool, typer.Option("--kind", help="Write a kind, not a stage.")] = False,
     learner: Annotated[bool, typer.Option("--learner", help="Write a learner, not a stage.")] = False,
+    as_json: options.Json = False,
 ) -> None:
     """Write a package with a working stage, kind or learner and its test, in a new folder NAME."""
     if kind and learner:
@@ -48,10 +50,18 @@ def new(
         folder.mkdir()
     except FileExistsError:
         raise ValueError(f"{folder} already exists here; choose another name, or move it away") from None
-    for target, source in sources.items():
-        text = files("redcomp._cli").joinpath("template", f"{source}.in").read_text(encoding="utf-8")
-        (folder / target).write_text(Template(text).substitute(words), encoding="utf-8")
-        print(f"wrote {folder / target}")
+    try:
+        for target, source in sources.items():
+            text = files("redcomp._cli").joinpath("template", f"{source}.in").read_text(encoding="utf-8")
+            (folder / target).write_text(Template(text).substitute(words), encoding="utf-8")
+    except BaseException:  # half a package would also block the next try
+        shutil.rmtree(folder)
+        raise
+    paths = [str(folder / target) for target in sources]
+    if as_json:
+        print_json({"name": step, "role": role, "pipeline": pipeline, "folder": str(folder), "files": paths})
+        return
+    print(*(f"wrote {path}" for path in paths), sep="\n")
     print(
         "\nNext, in the environment that holds redcomp:\n"
         f"  python -m pip install --editable ./{folder}\n"
@@ -88,7 +98,7 @@ def check(
     name: Annotated[
         str, typer.Argument(metavar="NAME", help="A name, a call such as 'ecoc(code=random)', or a package.")
     ],
-    seed: Annotated[int, typer.Option(metavar="N", min=0, help="Seeds the test problems.")] = 0,
+    seed: options.Seed = options.DEFAULT_SEED,
     as_json: options.Json = False,
 ) -> None:
     """Test an installed stage, kind or learner. A failure prints the counter-example, and exits with 1."""

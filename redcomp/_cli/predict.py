@@ -6,13 +6,18 @@ from typing import Annotated
 
 from typer import Option
 
+from .._tables.style import Style
 from . import options
-from .output import check_destination
+from .given import takes_style
+from .messages import notes_so_far
+from .output import check_destination, print_json
 
 
+@takes_style
 def predict(
     model: options.Model,
-    data: options.NewData,
+    data: options.Data,
+    *,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="FILE", help="Write .csv, .csv.gz, .parquet or .xlsx.")
     ] = None,
@@ -37,22 +42,21 @@ def predict(
     column: options.Column = None,
     verbatim: options.Verbatim = False,
     trust: options.Trust = None,
-    format: options.Format = None,
-    encoding: options.Encoding = None,
-    delimiter: options.Delimiter = None,
-    quote: options.Quote = None,
-    header: options.Header = None,
-    sheet: options.Sheet = None,
-    decimal: options.Decimal = None,
-    dates: options.Dates = None,
+    style: Style,
+    jobs: options.JobsOrSaved = None,
     scheduler: options.Scheduler = None,
     memory: options.Memory = None,
+    as_json: options.Json = False,
 ) -> None:
-    """Write a saved model's prediction for each row of DATA: as CSV, unless -o names another format."""
+    """Write a saved model's prediction for each row of DATA: as CSV, unless -o names another format.
+
+    With -o, --json tells what was written.
+    """
     output = None if output == Path("-") else output
     if output is not None:
         check_destination("-o", output, model, data)
-
+    elif as_json:
+        raise ValueError("--json tells what was written to -o FILE; name that file, or leave out --json")
     if seed is not None and not choose:
         raise ValueError("--seed is for the draws of --choose; predictions need none")
     if choose and scheduler:
@@ -61,11 +65,12 @@ def predict(
     from numpy.random import RandomState
 
     from .._model.storage.models import load
+    from .._model.swapping import last_step
     from .._tables.outputs import Output
-    from .._tables.style import Style
     from .answering import answers_for
     from .answers import Answerer
     from .opening import progress
+    from .reader import ModelReader
     from .room import room_for_rows
 
     destination = Output(output, verbatim)
@@ -78,9 +83,11 @@ def predict(
         raise ValueError(
             f"the pipeline of {model} does not explore; put explore in it, or leave out --choose"
         )
-    style = Style(format, encoding, delimiter, sheet, decimal, dates, quote, header)
+    if jobs is not None:
+        last_step(saved).set_params(n_jobs=jobs)
     answerer = Answerer(
         saved,
+        ModelReader(saved, style),
         keep or (),
         column or (),
         proba=proba,
@@ -90,10 +97,15 @@ def predict(
         choose=RandomState(seed) if choose else None,
     )
     has_bar = output is not None or not sys.stdout.isatty()  # it would get among the answers
+    n_rows, names = 0, []
     with (
         room_for_rows(memory, scheduler) as room,
         progress("Answering", enabled=has_bar),
         destination.writing() as write,
     ):
-        for answered in answers_for(answerer, data, style, room):
+        for answered in answers_for(answerer, data, room):
             write(answered.part)
+            n_rows, names = n_rows + answered.n_rows, answered.part.names
+    if as_json:
+        about = {"pipeline": str(last_step(saved).stack_.plan), "model": str(model), "file": str(output)}
+        print_json(about | {"columns": names, "n_rows": n_rows, "notes": notes_so_far()})

@@ -32,6 +32,9 @@ class Codec:
     nominal_metadata: ClassVar[tuple[str, ...]] = ()
     """Those of them that are names, not amounts, and so are read from files as typed."""
 
+    choice_metadata: ClassVar[tuple[str, str]] = ("choice", "chance")
+    """Those of them that log an answer of `choose` and the chance that it had. They name its columns."""
+
     group_metadata: ClassVar[str] = "groups"
     """Which of them, if it is among them, `view` makes the groups from."""
 
@@ -58,9 +61,14 @@ class Codec:
     """
 
     @property
+    def calibrates(self) -> bool:
+        """True if its stages set rows aside at random, and make promises about rows like those."""
+        return False
+
+    @property
     def takes_weights(self) -> bool:
         """False if it needs independent rows, which weight 2 is not. A weight may then be only 0 or 1."""
-        return True
+        return not self.calibrates
 
     def learn_encoding(self, y: Any, weight: Array | None) -> State:
         """Check the user's targets and note what `encode` and `decode` need."""

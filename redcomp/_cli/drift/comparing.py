@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,14 +16,11 @@ from ..._tables.drift.sample import Sample
 from ..._tables.inference import infer_schema
 from ..._tables.preparation.census import Census
 from ..._tables.preparation.summary import Summary
-from ..._tables.raw import RawReader
-from ..._tables.reading import read_chunks
 from ..._tables.schema import Schema
 from ..._tables.style import Style
-from ..._tables.table import Request, Table, matching
-from ..answers import preparation_and_schema, typed_chunk
-
-_MOST_ROWS, _MOST_CELLS = 50_000, 5_000_000  # in a chunk
+from ..._tables.table import Table, matching
+from ..opening import progress
+from ..reader import ModelReader
 
 
 class Comparison(NamedTuple):
@@ -38,11 +34,13 @@ class Comparison(NamedTuple):
 def compared(
     model: Any, data: Path, train: Path | None, style: Style, keep: Sequence[str], seed: int
 ) -> Comparison:
-    reader, rng = _Reader(model, style, keep), np.random.default_rng(seed)
+    reader, rng = _TypingReader(model, style), np.random.default_rng(seed)
+    reader.require_names("drift")
     summary, old, new = reader.summary, Sample(rng), Sample(rng)
     if train is not None:
-        for chunk in reader.chunks(train):
-            old.add(chunk)
+        with progress("Reading"):
+            for chunk in reader.columns(train, keep):
+                old.add(chunk)
         summary = summary or Summary.of(old.rows.schema, Census.of(old.rows))
     if summary is None:
         raise ValueError(
@@ -50,10 +48,11 @@ def compared(
             "prepare= and from older releases do not; give its training rows with --train FILE"
         )
     counts = None
-    for chunk in reader.chunks(data):
-        own = summary.count(chunk, thinned=False)
-        counts = counts.plus(own) if counts else own
-        new.add(chunk)
+    with progress("Reading"):
+        for chunk in reader.columns(data, keep):
+            own = summary.count(chunk, thinned=False)
+            counts = counts.plus(own) if counts else own
+            new.add(chunk)
     if counts is None:
         raise ValueError(f"{data} has no rows")
     telling, schema = None, summary.schema
@@ -66,38 +65,26 @@ def compared(
     return Comparison(new.n_seen, len(schema.features), changes(summary, counts, new.rows), telling)
 
 
-class _Reader:
+class _TypingReader(ModelReader):
     """Types the columns as the model does or, if it has no preparation, as the first chunk suggests."""
 
-    def __init__(self, model: Any, style: Style, keep: Sequence[str]) -> None:
-        preparation, self._schema = preparation_and_schema(model)
-        if self._schema.has_tokens:
-            raise ValueError(
-                "this model knows its features only by their hashes, so drift cannot name them; "
-                "make it with fit, which keeps their names"
-            )
-        self.summary: Summary | None = getattr(preparation, "summary", None)
-        self._is_typed, self._keep = preparation is not None, keep
-        self._style = replace(style, keeps_na=self._schema.is_format_1)
-        self._width: int | None = getattr(model, "n_features_in_", None)
+    _inferred: Schema | None = None
 
-    def chunks(self, path: Path) -> Iterator[Columns]:
-        names, settled = self._schema.features, dict[str, str]()
-        width = 1 if self._schema.is_sparse else len(self._schema.sources) or self._width or 1
-        request = Request(names, [], None if names else (), max(1, min(_MOST_ROWS, _MOST_CELLS // width)))
-        for table in read_chunks(path, self._style, request):
-            if not names:
-                yield self._by_position(table)
+    def columns(self, path: Path, keep: Sequence[str]) -> Iterator[Columns]:
+        schema = self.schema
+        width = 1 if schema.is_sparse else len(schema.sources) or self.n_features or 1
+        for table in self.chunks(path, self.request(width=2 * width)):  # counting takes a copy
+            if not schema.features:
+                yield self._by_position(table, keep)
                 continue
-            if not self._is_typed:
-                self._schema = infer_schema(table, list(map(table.find, names)))
-                self._is_typed = True
-            yield typed_chunk(self._schema, settled, table)
+            if not (self.is_prepared or self._inferred):
+                self._inferred = infer_schema(table, list(map(table.find, schema.features)))
+            yield self.typed(table, self._inferred or schema)
 
-    def _by_position(self, table: Table) -> Columns:
+    def _by_position(self, table: Table, keep: Sequence[str]) -> Columns:
         # The training file has its targets, which DATA may lack.
-        X = RawReader((), self._width, sorted(matching(table.names, self._keep))).read(table)
-        if self._width is None:
+        X = self.features(table, sorted(matching(table.names, keep)))
+        if self.n_features is None:
             return Columns(Schema(texts=["text"]), np.zeros((len(X), 0)), texts=[Coded.of(strings(X))])
-        names = [f"x{j}" for j in range(self._width)]
+        names = [f"x{j}" for j in range(self.n_features)]
         return Columns(Schema(names, order=names, is_sparse=sparse.issparse(X)), X)

@@ -10,7 +10,7 @@ from scipy import stats
 from sklearn.metrics import roc_auc_score
 
 from redcomp import Reduction, load, save
-from redcomp._cli import answers
+from redcomp._cli import reader
 from redcomp._model.inputs import Rows
 from redcomp._search.telling_apart import _auc
 from redcomp._tables.columns import read_columns
@@ -125,7 +125,7 @@ def test_texts_vectors_and_counters(tmp_path):
 
 
 def test_predict_gives_one_note_for_all_chunks_and_says_nothing_twice(files, tmp_path, monkeypatch):
-    monkeypatch.setattr(answers, "_MOST_ROWS", 40)
+    monkeypatch.setattr(reader, "_MOST_ROWS", 40)
     frame = customers(120, 4).assign(age=np.nan, income=lambda f: f.income * 1000, plan="gold")
     outcome = run("predict", files[0], written(frame, tmp_path / "new.csv"))
     [note] = [line for line in outcome.err.splitlines() if "redcomp drift" in line]

@@ -88,7 +88,7 @@ def test_a_mismatch_names_its_line_and_keeps_the_old_file(files, tmp_path):
     frame = frame.assign(colour=frame["colour"].mask(frame.index == 70, "rEd"))
     frame.to_csv(data := tmp_path / "new.csv", index=False, sep=";", decimal=",")
     (path := tmp_path / "m.onnx").write_text("old")
-    with mock.patch("redcomp._cli.answers._MOST_ROWS", 25):
+    with mock.patch("redcomp._cli.reader._MOST_ROWS", 25):
         status, out, err = run("export", model, "-o", path, "--check", data, "--decimal", ",")
     assert (status, out, path.read_text()) == (2, "", "old")
     assert "line 72" in err

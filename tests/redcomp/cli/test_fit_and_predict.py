@@ -9,7 +9,7 @@ import pytest
 from run_command import report, run
 
 import redcomp
-from redcomp._cli import answers
+from redcomp._cli import reader
 from redcomp._cli.evaluate import files
 from redcomp._plan.registry import installed
 
@@ -180,7 +180,7 @@ def test_chunks_keep_groups_whole(tmp_path, monkeypatch):
         return original(self, X, groups=groups)
 
     monkeypatch.setattr(redcomp.Reduction, "predict", spy)
-    monkeypatch.setattr(answers, "_MOST_ROWS", 7)
+    monkeypatch.setattr(reader, "_MOST_ROWS", 7)
     assert predict(model, data) == whole
     assert len(asked) > 2
     assert sum(map(len, asked)) == len(set(groups))
@@ -191,7 +191,7 @@ def test_chunks_keep_groups_whole(tmp_path, monkeypatch):
 
 
 def test_a_late_mistake_leaves_the_old_output(saved, tmp_path, monkeypatch):
-    monkeypatch.setattr(answers, "_MOST_ROWS", 7)
+    monkeypatch.setattr(reader, "_MOST_ROWS", 7)
     data, output = tmp_path / "new.csv", tmp_path / "out.csv"
     assert run("predict", *saved, "-o", output).out == ""
     before = output.read_text()

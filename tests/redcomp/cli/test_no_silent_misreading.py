@@ -8,7 +8,7 @@ from run_command import report, run
 from sklearn.metrics import f1_score
 
 from redcomp import load
-from redcomp._cli import answers
+from redcomp._cli import reader
 
 TREE = "multiclass(tree)"
 
@@ -97,7 +97,7 @@ def test_a_nul_character_gets_a_message():
 
 
 def test_one_file_is_never_read_in_two_date_orders(monkeypatch):
-    monkeypatch.setattr(answers, "_MOST_ROWS", 2)
+    monkeypatch.setattr(reader, "_MOST_ROWS", 2)
     fit("13/01/2024", "13/12/2024")
     assert "give --dates" in predict("01/12/2024", "01/12/2024", "01/13/2024").err
     assert predict("13Jan2024", "Fri, 13 Dec 2024").out.split() == ["y", "low", "high"]

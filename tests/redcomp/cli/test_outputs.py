@@ -96,7 +96,7 @@ def test_a_faulty_role_is_named(options, cause):
 
 @pytest.mark.parametrize("name", ["a.csv.gz", "a.csv.bz2", "a.CSV.XZ", "a.parquet", "a.xlsx"])
 def test_every_format_holds_the_answers_of_csv(name, monkeypatch):
-    monkeypatch.setattr("redcomp._cli.answers._MOST_ROWS", 25)
+    monkeypatch.setattr("redcomp._cli.reader._MOST_ROWS", 25)
     expected = pd.read_csv(io.StringIO(run("predict", "m", "c.csv", "--proba").out))
     assert run("predict", "m", "c.csv", "--proba", "-o", name).status == 0
     read = {"a.parquet": pd.read_parquet, "a.xlsx": pd.read_excel}.get(name, pd.read_csv)

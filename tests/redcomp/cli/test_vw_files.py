@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 from run_command import report, run
 
-from redcomp._cli import answers
+from redcomp._cli import reader
 from redcomp._tables.extents import Extent
 
 
@@ -26,7 +26,7 @@ def answered(pipeline, train, new):
 
 
 def test_tags_are_copied_in_every_part_and_names_keep_their_case(monkeypatch):
-    monkeypatch.setattr(answers, "_MOST_ROWS", 2)
+    monkeypatch.setattr(reader, "_MOST_ROWS", 2)
     train = "1 |w Up:3\n2 |w down\n2 |\n| unlabelled\n"
     new = "'a |w Up:3\nb|w down new\n|w up:3\n|w up:3\n"
     assert answered("multiclass", train, new) == ["tag,label", "a,1", "b,2", ",2", ",2"]
