@@ -159,7 +159,7 @@ def test_a_graph_answers_where_only_onnxruntime_and_numpy_are_installed(tmp_path
     assert said.splitlines()[-1] == "['car', 'lorry', 'chilled van', 'lorry']"
 
 
-EXTRAS = ["dask", "distributed", "lightgbm", "onnx", "onnxruntime", "polars", "skl2onnx", "xgboost"]
+EXTRAS = ["dask", "distributed", "lightgbm", "onnx", "onnxruntime", "skl2onnx", "xgboost"]
 WITHOUT_EXTRAS = f"""
 import sys
 sys.modules.update(dict.fromkeys({EXTRAS}))
