@@ -172,7 +172,7 @@ def test_the_first_commands_need_no_extra_and_the_others_name_theirs(scripts, tm
     load_iris(as_frame=True).frame.to_csv(tmp_path / "iris.csv", index=False)
     redcomp, data = [scripts / "python", "-c", WITHOUT_EXTRAS], ["iris.csv", "--target", "target"]
     run(*redcomp, "compare", "multiclass(ridge)", *data, "--report", "page.html", "-o", "m", cwd=tmp_path)
-    assert len(run(*redcomp, "predict", "m", "iris.csv", cwd=tmp_path).splitlines()) == 151
+    assert len(run(*redcomp, "predict", "m", "iris.csv", "--memory", "8GB", cwd=tmp_path).splitlines()) == 151
     needs = {
         "lightgbm": ["explain", "binary(lightgbm)"],
         "xgboost": ["explain", "binary(xgboost)"],

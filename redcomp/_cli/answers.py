@@ -24,7 +24,7 @@ from .._tables.table import Table
 from .._tables.writing import answer_columns, beside, class_columns, copied
 from ..plugin import Array
 from ..plugin._rows import concatenate, take_rows
-from .reader import ModelReader, _preparation_of, schema_of
+from .reader import ModelReader
 from .roles import metadata_columns
 
 SORT = "a long file is read in parts, so sort it to keep each group's rows together"
@@ -169,10 +169,6 @@ def _usage(plan: Plan) -> str:
     names = [name for name, want in plan.kind.methods.items() if want in plan.offers]
     forms = [f"--also {name.removeprefix('predict_')}=1,2" for name in names if name.startswith("predict_")]
     return f"it takes values as in {' or '.join(forms)}" if forms else "it has no further answers"
-
-
-def preparation_and_schema(model: Any) -> tuple[Any, Schema]:
-    return _preparation_of(model), schema_of(model)
 
 
 def _with_whole_groups(chunks: Iterable[Rows], role: str) -> Iterator[Rows]:

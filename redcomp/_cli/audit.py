@@ -1,13 +1,12 @@
 """`redcomp audit`."""
 
-import zipfile
 from typing import TYPE_CHECKING
 
 import typer
 
 from . import options
-from .output import print_json, print_table, printable, stated
-from .training import Training, trains
+from .given import Given, takes_given
+from .output import is_model_file, print_json, print_table, printable, stated
 
 if TYPE_CHECKING:
     from .._guarantees.audit import Audit
@@ -16,29 +15,32 @@ _BROKEN = 1
 _SUB_PROBLEMS_SHOWN = 10
 
 
-@trains
+@takes_given()
 def audit(
-    pipeline: options.Pipeline, training: Training, test: options.Test = None, as_json: options.Json = False
+    pipeline: options.Pipeline, given: Given, test: options.Test = None, as_json: options.Json = False
 ) -> None:
     """Check each stage's bound on held-out rows, and show where the loss arises.
 
     Without --test, a fifth of DATA is held out. The exit status is 1 if a bound or a promise fails.
     """
     from .._present.plan import parse
+    from .._selection.cross_validation import split
+    from .fitting import fitted_on
+    from .training import training_rows
 
-    if pipeline.endswith(".redcomp") or zipfile.is_zipfile(pipeline):
+    if is_model_file(pipeline):
         raise ValueError(
             f"audit trains its own model, so it takes a pipeline, not a model file; score {pipeline} with "
             "redcomp evaluate MODEL DATA, or check its bounds in Python with redcomp.audit(model, X, y)"
         )
     plan = parse(pipeline)
-    with training.reading(plan.kind, test) as (train, held_out):
+    with training_rows(given, plan.kind, test) as (train, held_out):
         declared, conventions = plan.kind.declare(train.y), plan.kind.conventions(train.y)
         if held_out is None:
-            train, held_out = next(training.folds(plan.kind, train, options.DEFAULT_FOLDS))
+            train, held_out = map(train.take, split(plan.kind, train, options.DEFAULT_FOLDS, given.seed)[0])
         else:
             train = train.trainable(plan.kind)
-        fitted = training.fit(pipeline, train, declared)
+        fitted = fitted_on(given, pipeline, train, declared)
         n_held_out, held_out = len(held_out.X), fitted.stack_.auditable(held_out)
         found = fitted.stack_.audit(held_out)
     if as_json:
@@ -52,7 +54,7 @@ def audit(
                 "promise": found.promise and found.promise._asdict(),
                 "n_rows": len(train.X),
                 "n_test_rows": len(held_out.X),
-                "seed": training.seed,
+                "seed": given.seed,
             }
         )
     else:

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from . import options
+from .given import Given, takes_given
 from .leaderboard import print_leaderboard, progress, tested
 from .output import (
     check_distinct,
@@ -17,7 +18,6 @@ from .output import (
     printable,
     stated,
 )
-from .training import Training, trains
 
 if TYPE_CHECKING:
     from .._model.inputs import Rows
@@ -49,10 +49,10 @@ Output = Annotated[
 ]
 
 
-@trains
+@takes_given()
 def compare(
     pattern: Pattern,
-    training: Training,
+    given: Given,
     cv: Folds = options.DEFAULT_FOLDS,
     metric: Metric = None,
     budget: Budget = None,
@@ -66,7 +66,7 @@ def compare(
     Ctrl-C ends the search and keeps the best so far. A second one stops the refit too.
     """
     started = time.monotonic()
-    inputs = [training.data, *filter(None, [test])]
+    inputs = [given.data, *filter(None, [test])]
     check_distinct({"-o": output, "--report": report})
     check_page_destination(report, *inputs)
     if output is not None:
@@ -78,20 +78,22 @@ def compare(
     from .._selection.cross_validation import split
     from .._selection.hazards import hazards, overlap
     from .._selection.loading import sample_of
+    from .fitting import fitted_on
+    from .training import training_rows
 
-    contest = Contest(pattern, metric, budget, n_jobs=training.jobs, random_state=training.seed, prepare=True)
+    contest = Contest(pattern, metric, budget, n_jobs=given.jobs, random_state=given.seed, prepare=True)
     kind = contest.kind
-    with training.reading(kind, test, spare_bytes=_LEARNERS_BYTES) as (data, unseen):
+    with training_rows(given, kind, test, spare_bytes=_LEARNERS_BYTES) as (data, unseen):
         if data.y is None:
             raise ValueError(
                 f"{kind.name} trains without targets, but compare needs them to score: add --target"
             )
         declared, conventions = kind.declare(data.y), kind.conventions(data.y)
-        searched, chosen = sample_of(kind, data, training.seed)
-        splits = split(kind, searched, cv, training.seed)
+        searched, chosen = sample_of(kind, data, given.seed)
+        splits = split(kind, searched, cv, given.seed)
         warned = [
             *sample_note(chosen, len(data.X)),
-            *hazards(kind, searched, splits, training.seed),
+            *hazards(kind, searched, splits, given.seed),
             *filter(None, [unseen and overlap(kind, searched, unseen)]),
         ]
         for text in warned:
@@ -130,23 +132,23 @@ def compare(
             "n_searched_rows": len(searched.X),
             "n_test_rows": unseen and len(unseen.X),
             "n_folds": cv,
-            "seed": training.seed,
+            "seed": given.seed,
         }
         try:  # the files come first, so that a closed pipe cannot cost them
             if winner is not None and afterwards.n_fits:
                 if contest.was_interrupted:
                     note("interrupted; refitting the best so far, unless you press Ctrl-C again")
                 everything = searched if chosen is None else data
-                model = _refit(contest, training, everything.trainable(kind), declared) if refits else None
+                model = _refit(contest, given, everything.trainable(kind), declared) if refits else None
                 found["refitted"] = model and model.pipeline
                 if model is not None:
                     _score_and_save(model, found, unseen, test, output)
                 if report is not None:
                     if model is None or unseen is None:
                         train, unseen = contest.first_fold()
-                        model = training.fit(winner, train, declared)
-                    unseen = sample_of(kind, unseen, training.seed)[0]
-                    title, notes = f"{pattern} on {training.data.name}", [*stated(conventions), *warned]
+                        model = fitted_on(given, winner, train, declared)
+                    unseen = sample_of(kind, unseen, given.seed)[0]
+                    title, notes = f"{pattern} on {given.data.name}", [*stated(conventions), *warned]
                     _write_report(report, title, [*notes, *tested(found)], contest, standings, model, unseen)
         finally:
             if as_json:
@@ -187,15 +189,16 @@ def _score_and_save(
             save(model, output)
 
 
-def _refit(contest: "Contest", training: Training, rows: "Rows", declared: dict[str, Any]) -> "Reduction":
+def _refit(contest: "Contest", given: Given, rows: "Rows", declared: dict[str, Any]) -> "Reduction":
     """On all rows, unless the winner needs more of them in one process than fit there."""
     from .._plan.routes import rounded_down
     from ..plugin._partitions import TooLargeError
+    from .fitting import fitted_on
 
     pipeline, n_rows = str(contest.winner), len(rows.X)
     while True:
         try:
-            model = training.fit(pipeline, rows, declared)
+            model = fitted_on(given, pipeline, rows, declared)
         except TooLargeError as error:
             n_rows = rounded_down(error.share * n_rows)
             if pipeline == (pipeline := contest.winner_on(n_rows)):

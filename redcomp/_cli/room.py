@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import importlib.util
 import math
 import re
 from collections.abc import Iterator, Sequence
@@ -31,8 +30,6 @@ def room_for_rows(
     memory: str | None, address: str | None, jobs: int = 1, spare_bytes: int = 0
 ) -> Iterator[Room]:
     size = None if memory is None else _bytes_in(memory)
-    if size and not importlib.util.find_spec("dask"):
-        raise ValueError("--memory needs Dask: pip install 'redcomp[dask]'")
     with ExitStack() as stack:
         client = stack.enter_context(connected(address))
         used = psutil.Process().memory_info().rss + _LIBRARY_BYTES + spare_bytes

@@ -8,26 +8,18 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from .._model.inputs import Rows
-from .._model.swapping import last_step
-from .._tables.columns import read_columns
 from .._tables.dataset import check_roles, option_for, read_metadata
-from .._tables.extents import Extent, measure
-from .._tables.files import find_files
 from .._tables.fold_columns import read_groups
 from .._tables.labelled import labelled_rows, with_classes
 from .._tables.numbers import NumberReader
-from .._tables.raw import RawReader
-from .._tables.reading import read_table
 from .._tables.schema import Schema
-from .._tables.table import Request, Table
+from .._tables.table import Table
 from .._tables.targets import read_role, read_targets, respell_as_in_training, typed, with_known_labels
 from ..plugin import Kind
-from ..plugin._limits import free_memory
-from .answers import preparation_and_schema
 from .bystanders import Bystanders
-from .opening import refuse_if_larger
+from .given import Given
+from .reader import ModelReader
 from .room import Room
-from .training import Training
 
 Use = Literal["needed", "welcome", "ignored"]
 
@@ -42,21 +34,16 @@ class File(NamedTuple):
 
 
 def read_file(
-    model: Any, given: Training, others: Bystanders, room: Room | None = None, *, targets: Use = "needed"
+    reader: ModelReader, given: Given, others: Bystanders, room: Room, *, targets: Use = "needed"
 ) -> File:
-    """`given` holds the command's DATA and options. Targets that are only "welcome" may be absent or bad."""
-    kind, path = last_step(model).stack_.plan.kind, given.data
-    preparation, schema = preparation_and_schema(model)
+    """Targets that are only "welcome" may be absent or bad."""
+    kind, schema = reader.kind, reader.schema
     asked, group = given.roles(kind), given.fold_group(kind)
     check_roles(kind, asked.metadata)
     roles, schema = {**schema.roles, **asked.metadata}, replace(schema, ids=[*schema.ids, *asked.ids])
     apart = [*others.wanted, *schema.ids, *filter(None, [asked.weight, group])]
     used = [*(asked.target or schema.targets), *roles.values(), *apart]
-    request = Request(schema.features, used, None if schema.features else (), hashed=schema.has_tokens)
-    whole = Extent.of(measure(find_files(path), given.style, request))
-    left = room.left() if room and room.size else free_memory()
-    refuse_if_larger(path, whole, left, "a sample of the rows is enough, such as one file of a folder")
-    table = read_table(path, replace(given.style, keeps_na=schema.is_format_1), request)
+    table = reader.whole(given.data, used, room)
     table = with_classes(table, schema.targets) if table.usual_targets else table
     known = schema.targets or (table.usual_targets if not schema.features else [])
     is_there = all(map(table.has, known)) or (targets == "needed" and kind.supervised)
@@ -78,11 +65,9 @@ def read_file(
     metadata = read_metadata(
         table, kind, {r: name for r, name in roles.items() if r in kind.predict_metadata}
     )
-    if preparation:
-        X: Any = read_columns(table, schema)
-    else:
-        unread = [*others.keep, *names, *filter(table.has, [*roles.values(), *apart[len(others.wanted) :]])]
-        X = RawReader(schema.numbers, getattr(model, "n_features_in_", None), unread).read(table)
+    unread = [*others.keep, *names, *filter(table.has, [*roles.values(), *apart[len(others.wanted) :]])]
+    X = reader.features(table, unread)
+    reader.note_faults(reader.count(X))
     weighed = table.find(asked.weight) if asked.weight else table.weight
     weight = read_role(table, weighed, "weight", NumberReader(table, [])) if weighed else None
     groups = read_groups(table, table.find(group)) if group else None

@@ -18,11 +18,12 @@ from ..._tables.replacing import replacing
 from ..._tables.writing import answer_columns, beside, class_columns
 from ...plugin import Picture
 from ...plugin._features import count_rows
-from ..answers import answer_names, preparation_and_schema
+from ..answers import answer_names
 from ..bystanders import Bystanders
+from ..given import Given
 from ..messages import notes_so_far
 from ..output import stated
-from ..training import Training
+from ..reader import schema_of
 from .runs import Run
 
 _SECONDS_TO_WEIGH_COLUMNS = 5.0
@@ -53,7 +54,7 @@ def _free(name: str, taken: Any) -> str:
 
 
 def _answer_columns(run: Run, fold: Tested) -> list[tuple[Any, Any]]:
-    schema = preparation_and_schema(run.model)[1]
+    schema = schema_of(run.model)
     cells = fold.kind.write_cells(fold.answers["labels"], fold.encoding | {"spellings": schema.spellings})
     columns, names = answer_columns(cells, schema, fold.kind), answer_names(run.model, schema)
     for word, want in (("p", "probabilities"), ("score", "scores")):
@@ -63,16 +64,16 @@ def _answer_columns(run: Run, fold: Tested) -> list[tuple[Any, Any]]:
     return columns
 
 
-def write_report(path: Path, run: Run, others: Bystanders, found: dict[str, Any], training: Training) -> None:
+def write_report(path: Path, run: Run, others: Bystanders, found: dict[str, Any], given: Given) -> None:
     first, kind = run.trials[0], run.plan.kind
-    stack, rows = first.model.stack_, sample_of(kind, first.test, training.seed)[0]
+    stack, rows = first.model.stack_, sample_of(kind, first.test, given.seed)[0]
     pool = Pool.of([trial.tested for trial in run.trials])
     review = list(pool.parts[0].judged(lambda *given: list(kind.review(*given))))
     pictures = [each for each in review if isinstance(each, Picture)]
     on_first = f"On {count_rows(rows.X):,} rows{' of the first fold' * bool(run.facts['n_folds'])}."
     if (own := stack.picture(rows)) and own.title not in [each.title for each in pictures]:
         pictures.append(own._replace(caption=f"{own.caption} {on_first}".strip()))
-    facts = [*_facts(run, others, training), *(each for each in review if isinstance(each, str))]
+    facts = [*_facts(run, others, given), *(each for each in review if isinstance(each, str))]
     if review and (n_reviewed := len(pool.parts[0].rows.X)) < pool.n_rows:
         facts.append(
             f"Classes and pictures are of {n_reviewed:,} rows, whose folds trained on the same classes."
@@ -81,11 +82,11 @@ def write_report(path: Path, run: Run, others: Bystanders, found: dict[str, Any]
     matter = None
     if count_rows(rows.X) > 1 and not run.schema.has_tokens:
         matter = column_importances(
-            run.model, shuffled, seconds=_SECONDS_TO_WEIGH_COLUMNS, seed=training.seed, origins=others.origins
+            run.model, shuffled, seconds=_SECONDS_TO_WEIGH_COLUMNS, seed=given.seed, origins=others.origins
         )
     classes = getattr(first.model, "classes_", None)
     n_classes = len(classes) if isinstance(classes, np.ndarray) and not kind.fixed_classes else None
-    title = f"{Path(found['model']).name if 'model' in found else kind.name} on {training.data.name}"
+    title = f"{Path(found['model']).name if 'model' in found else kind.name} on {given.data.name}"
     audit = stack.audit(rows)
     page = sign_off_page(
         title, found, facts, pictures, matter, run.plan, n_classes, audit, on_first, notes_so_far()
@@ -94,21 +95,21 @@ def write_report(path: Path, run: Run, others: Bystanders, found: dict[str, Any]
         file.write(page.encode())
 
 
-def _facts(run: Run, others: Bystanders, training: Training) -> Iterator[str]:
+def _facts(run: Run, others: Bystanders, given: Given) -> Iterator[str]:
     schema = run.schema
     yield f"{run.method[0].upper()}{run.method[1:]}." if "model" not in run.facts else f"{run.method}."
     if "model" in run.facts and run.facts["n_rows"]:
         yield f"The model learned from {run.facts['n_rows']:,} rows."
     if schema.targets:
         yield f"It predicts {_listed(schema.targets)} from {len(schema.features):,} columns."
-    roles = schema.roles | {"weight": training.weight, "group": training.group, "time": training.time}
+    roles = schema.roles | {"weight": given.weight, "group": given.group, "time": given.time}
     if named := [f"{role} in {name}" for role, name in roles.items() if name]:
         yield f"Other columns: {', '.join(named)}."
     ids = [name for name in others.unused if name in schema.ids]
     dropped = [name for name in others.unused if name not in ids]
     yield f"Dropped: {_listed(dropped) or 'no column'}." + f" Set aside as ids: {_listed(ids)}." * bool(ids)
     yield from (f"{line[0].upper()}{line[1:]}." for line in stated(run.conventions))
-    yield f"Seed {training.seed}; redcomp {version('redcomp')}; {datetime.date.today()}."
+    yield f"Seed {given.seed}; redcomp {version('redcomp')}; {datetime.date.today()}."
 
 
 def _listed(names: Sequence[str]) -> str:

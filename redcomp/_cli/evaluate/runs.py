@@ -16,10 +16,13 @@ from ..._selection.cross_validation import Trial, score
 from ..._tables.schema import Schema
 from ...plugin._features import count_rows
 from ..bystanders import Bystanders
+from ..fitting import run_trials, scoring_method
+from ..given import Given
 from ..opening import progress
+from ..reader import ModelReader
 from ..room import room_for_rows
 from ..saved import read_file
-from ..training import Training
+from ..training import training_rows
 
 
 class Run(NamedTuple):
@@ -39,7 +42,7 @@ class Run(NamedTuple):
 @contextmanager
 def of_pipeline(
     pipeline: str,
-    training: Training,
+    given: Given,
     test: Path | None,
     cv: int | None,
     others: Bystanders,
@@ -47,9 +50,9 @@ def of_pipeline(
     keeps_answers: bool,
 ) -> Iterator[Run]:
     plan = resolve(pipeline)
-    with training.reading(plan.kind, test, others=others) as (train, held_out):
+    with training_rows(given, plan.kind, test, others=others) as (train, held_out):
         trials: list[Trial] = []
-        for trial in training.trials(pipeline, plan.kind, train, held_out, cv):
+        for trial in run_trials(given, pipeline, plan.kind, train, held_out, cv):
             if held_out is not None:
                 _note_unseen(trial.tested)
             unneeded = ["model", "test"] * bool(trials) + ["tested"] * (not keeps_answers)
@@ -60,19 +63,19 @@ def of_pipeline(
             "n_folds": len(trials) if held_out is None else None,
             "fit_seconds": sum(trial.fit_time for trial in trials),
         }
-        method, first = training.method(train, held_out, len(trials)), trials[0]
+        method, first = scoring_method(given, train, held_out, len(trials)), trials[0]
         conventions = plan.kind.conventions(train.y)
         yield Run(plan, trials, first.model, first.test, train.X.schema, method, facts, conventions)
 
 
 @contextmanager
-def of_saved(path: Path, trust: Sequence[str], training: Training, others: Bystanders) -> Iterator[Run]:
+def of_saved(path: Path, trust: Sequence[str], given: Given, others: Bystanders) -> Iterator[Run]:
     model = load(path, trust)
-    reduction = last_step(model).set_params(n_jobs=training.jobs)
+    reduction = last_step(model).set_params(n_jobs=given.jobs)
     stack, kind = reduction.stack_, reduction.stack_.plan.kind
-    with room_for_rows(training.memory, None, training.jobs) as room:
+    with room_for_rows(given.memory, None, given.jobs) as room:
         with progress("Reading"):
-            file = read_file(model, training, others, room)
+            file = read_file(ModelReader(model, given.style), given, others, room)
         rows = file.rows
         if model is not reduction and len(model) > 1:
             rows = rows._replace(X=model[:-1].transform(rows.X))
@@ -86,7 +89,7 @@ def of_saved(path: Path, trust: Sequence[str], training: Training, others: Bysta
             "n_folds": None,
             "when_made": stack.record or None,
         }
-        method = f"{path}, scored on {n_rows:,} row{'s' * (n_rows != 1)}{training.weighting}"
+        method = f"{path}, scored on {n_rows:,} row{'s' * (n_rows != 1)}{given.weighting}"
         classes = stack.encoding.get("classes")
         has_both = kind.fixed_classes and classes is not None  # DATA may have rows of only one
         conventions = kind.conventions(classes if has_both else rows.y)

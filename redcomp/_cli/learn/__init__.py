@@ -7,16 +7,16 @@ from typing import Annotated
 from typer import Option
 
 from .. import options
+from ..given import Given, takes_given
 from ..output import check_model_destination, print_json, print_table
 from ..process import importing
-from ..training import Training, trains_without
 
 
-@trains_without("group", "time", "scheduler", "memory")
+@takes_given(but=("group", "time", "scheduler", "memory"))
 def learn(
     pipeline: options.Pipeline,
-    training: Training,
-    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The model file to write.")],
+    given: Given,
+    output: options.NewModel,
     passes: Annotated[int | None, Option(metavar="N", min=1, help="Go through DATA N times.")] = None,
     resume: Annotated[Path | None, Option(metavar="MODEL", help="Go on from this model.")] = None,
     bits: Annotated[
@@ -35,9 +35,8 @@ def learn(
 
     Each batch of rows is answered before it is learned, which gives the progressive loss.
     """
-    check_model_destination(output, training.data, *filter(None, [test]))
-    if test == training.data == Path("-"):
-        raise ValueError("DATA and --test cannot both be standard input")
+    check_model_destination(output, given.data, *filter(None, [test]))
+    options.check_one_pipe(given.data, "--test", test)
     with importing():  # the first rows bring their reader's imports too
         from ..._plan.resolve import resolve
         from ..._plan.streaming import check_streams
@@ -51,12 +50,14 @@ def learn(
         if test is not None and str(test) != "-":
             for file in find_files(test):
                 file.path.stat()  # better to miss it now than after hours of learning
-        began, settings = time.perf_counter(), Settings(training, bits, interactions, passes)
+        began, settings = time.perf_counter(), Settings(given, bits, interactions, passes)
         model, feed = start(pipeline, plan, settings, resume, trust or ())
+        if test is not None:
+            feed.check_test_fits(test)
     stack, n_before = model.stack_, model.stack_.n_rows
     place = Learning(model, feed, output, checkpoint).run()
     seconds = time.perf_counter() - began
-    metrics = None if test is None else stack.metrics(feed.test_rows(test), n_jobs=training.jobs)
+    metrics = None if test is None else stack.metrics(feed.test_rows(test), n_jobs=given.jobs)
     report = {
         "pipeline": str(plan),
         "model": str(output),

@@ -11,6 +11,7 @@ import numpy as np
 from ..._model.inputs import Rows
 from ..._tables.columns import Columns
 from ..._tables.dataset import Dataset, Roles, read_dataset, target_names
+from ..._tables.extents import Extent, measure
 from ..._tables.files import find_files
 from ..._tables.labelled import has_label
 from ..._tables.reading import read_chunks, read_files, read_table
@@ -20,6 +21,8 @@ from ..._tables.style import Style
 from ..._tables.table import Request, Table
 from ..._tables.targets import with_known_labels
 from ...plugin import Kind
+from ...plugin._limits import free_memory
+from ..opening import refuse_if_larger
 from .faults import longest_good_start
 from .place import Place, fingerprint
 
@@ -124,10 +127,20 @@ class Feed:
         n_rows = len(self.head[0]) if place.pass_number > 1 else min(len(self.head[0]), place.position)
         return replace(place, n_fingerprinted=n_rows, fingerprint=fingerprint(*self.head, n_rows))
 
-    def test_rows(self, path: Path) -> Rows:
-        _, style, request, roles, kind = self.reader
+    def check_test_fits(self, path: Path) -> None:
+        whole = Extent.of(measure(find_files(path), self.reader.style, self._test_request))
+        mend = "--test is read whole, so give it a sample"
+        refuse_if_larger(path, whole._replace(streams=True), free_memory(), mend)
+
+    @property
+    def _test_request(self) -> Request:
+        request = self.reader.request
         used = [*request.used, *self.schema.features]
-        table = read_table(path, style, Request(self.schema.targets, used, None, hashed=request.hashed))
+        return Request(self.schema.targets, used, None, hashed=request.hashed)
+
+    def test_rows(self, path: Path) -> Rows:
+        _, style, _, roles, kind = self.reader
+        table = read_table(path, style, self._test_request)
         return Rows(*read_dataset(table, roles, kind, _like(self.schema))[:4])
 
 

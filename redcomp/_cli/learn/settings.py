@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 
 from ..._model.reduction import Reduction
 from ..._tables.preparation.hashed import HashedPreparation
+from ..fitting import new_model
+from ..given import Given
 from ..options import DEFAULT_SEED
-from ..training import Training
 
 _LISTS = ("drop", "categorical", "text", "ids")
 _FIXED = (*_LISTS, "weight", "label_separator", "seed", "bits", "interactions")
@@ -18,7 +19,7 @@ _DEFAULTS = ("target", "labels", "column", "cost", "action", "propensity")
 
 
 class Settings(NamedTuple):
-    training: Training
+    given: Given
     bits: int | None
     interactions: list[str] | None
     passes: int | None
@@ -26,9 +27,9 @@ class Settings(NamedTuple):
     @property
     def options(self) -> dict[str, Any]:
         """Those that were given."""
-        given = vars(self.training) | self._asdict()
-        given["seed"] = None if given["seed"] == DEFAULT_SEED else given["seed"]
-        return {name: given[name] for name in (*_FIXED, *_DEFAULTS) if given[name] not in (None, [])}
+        values = vars(self.given) | self._asdict()
+        values["seed"] = None if values["seed"] == DEFAULT_SEED else values["seed"]
+        return {name: values[name] for name in (*_FIXED, *_DEFAULTS) if values[name] not in (None, [])}
 
     def as_in(self, model: Reduction, recorded: Mapping[str, Any], name: str) -> Settings:
         """With the model's own value for each option that was left out. Another value is refused."""
@@ -57,10 +58,10 @@ class Settings(NamedTuple):
                 now = {option: value for option, value in now.items() if option not in group}
         now |= given
         bits, interactions = now.pop("bits", None), now.pop("interactions", None)
-        return Settings(replace(self.training, **now), bits, interactions, self.passes)
+        return Settings(replace(self.given, **now), bits, interactions, self.passes)
 
     def model(self, pipeline: str) -> Reduction:
-        model = self.training.model(pipeline)
+        model = new_model(self.given, pipeline)
         if hashing := {
             name: value for name, value in self.options.items() if name in ("bits", "interactions")
         }:

@@ -1,6 +1,5 @@
 """The model to learn with, new or saved, and its place in DATA."""
 
-import sys
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -17,6 +16,7 @@ from ..._tables.schema import Schema
 from ..._tables.stream import Stream, between
 from ..._tables.table import Request, Table
 from ..opening import is_pipe
+from ..output import note
 from .faults import longest_good_start
 from .feed import Feed, Reader
 from .place import LARGEST_BATCH, Place, fingerprint
@@ -28,12 +28,12 @@ _ROWS_FOR_CLASSES, _CELLS_FOR_CLASSES = 20_000, 4_000_000
 def start(
     pipeline: str, plan: Plan, settings: Settings, resume: Path | None, trust: Sequence[str]
 ) -> tuple[Reduction, Feed]:
-    _check_passes(settings.passes or 1, settings.training.data)
+    _check_passes(settings.passes or 1, settings.given.data)
     if resume is None:
         reader = _reader(plan, settings, hashed=True)
         return _new(pipeline, plan, settings, reader, reader.open())
     model = _loaded(resume, trust, plan)
-    model.n_jobs, preparation = settings.training.jobs, model.stack_.preparation
+    model.n_jobs, preparation = settings.given.jobs, model.stack_.preparation
     assert preparation is not None
     then, schema = Place(**model.stack_.progress or {"n_read": model.stack_.n_rows}), preparation.schema
     settings = settings.as_in(model, then.options, str(resume))
@@ -53,14 +53,14 @@ def start(
             )
         _check_passes(1 + place.n_passes - place.pass_number, reader.data)
         if then.is_provisional:
-            _note(f"{resume} stopped within the rows that settle its columns, so it starts again")
+            note(f"{resume} stopped within the rows that settle its columns, so it starts again")
             return _new(pipeline, plan, settings._replace(passes=place.n_passes), reader, stream)
-        _note(f"{resume} goes on after {then.position:,} rows of pass {then.pass_number} over {head.source}")
+        note(f"{resume} goes on after {then.position:,} rows of pass {then.pass_number} over {head.source}")
     else:
         if is_same:
-            _note(f"{resume} has learned {head.source} to its end; it is learned again, and not scored")
+            note(f"{resume} has learned {head.source} to its end; it is learned again, and not scored")
         elif not then.is_finished:
-            _note(f"{resume} stopped part-way through other data; {head.source} is learned from its start")
+            note(f"{resume} stopped part-way through other data; {head.source} is learned from its start")
         place = Place(then.n_read, n_passes=settings.passes or 1, is_new_data=not is_same)
         place = replace(place, loss=then.loss, mass=then.mass, options=settings.options)
     return model, Feed(reader, stream, schema, (head, rows.X), preparation.dense_width, place)
@@ -94,8 +94,8 @@ def _new(
 
 
 def _reader(plan: Plan, settings: Settings, schema: Schema | None = None, *, hashed: bool) -> Reader:
-    training = settings.training
-    roles = training.roles(plan.kind)
+    given = settings.given
+    roles = given.roles(plan.kind)
     if schema:
         roles = replace(roles, metadata={**schema.roles, **roles.metadata})
     used = [*roles.metadata.values(), *filter(None, [roles.weight]), *roles.target]
@@ -106,7 +106,7 @@ def _reader(plan: Plan, settings: Settings, schema: Schema | None = None, *, has
         LARGEST_BATCH,
         hashed,
     )
-    return Reader(training.data, training.style, request, roles, plan.kind)
+    return Reader(given.data, given.style, request, roles, plan.kind)
 
 
 def _first_rows(stream: Stream) -> Table:
@@ -139,7 +139,3 @@ def _check_targets(table: Table, reader: Reader, schema: Schema, model: Path) ->
         named = target_names(table, reader.roles)
         if set(named) != set(map(table.find, schema.targets)):
             raise ValueError(f"{model} predicts {', '.join(schema.targets)}, not {', '.join(named)}")
-
-
-def _note(text: str) -> None:
-    print(f"note: {text}", file=sys.stderr)

@@ -18,7 +18,8 @@ from support import in_partitions, never_loaded
 
 from redcomp import Reduction, load
 from redcomp._cli import opening, room
-from redcomp._cli.training import Training
+from redcomp._cli.given import Given
+from redcomp._cli.training import training_rows
 from redcomp._plan.resolve import resolve
 from redcomp._selection import loading
 from redcomp._tables import partitions, targets
@@ -113,7 +114,7 @@ def flags(where):
 
 
 def read(data, kind="multiclass", target="class", **options):
-    with Training(data, [target], **options).reading(resolve(kind).kind) as (rows, _):
+    with training_rows(Given(data, [target], **options), resolve(kind).kind) as (rows, _):
         assert isinstance(rows.X, PartitionedColumns) == bool({"memory", "scheduler"} & options.keys())
         return rows._replace(X=rows.X.gathered()) if isinstance(rows.X, PartitionedColumns) else rows
 
