@@ -84,8 +84,9 @@ def _with_targets(
 ) -> tuple[Table, Any, dict[str, Any]]:
     """The rows that can be scored, their targets, and the metadata that only scoring needs."""
     needed = {role: name for role, name in roles.items() if role not in kind.predict_metadata}
-    for role, name in needed.items():
-        if not table.has(name):
+    for role, name in roles.items():
+        # Answers can do without a row's details, but a score without them is another score.
+        if not table.has(name) and (role in needed or role in kind.detail_metadata):
             raise ValueError(f"{table.source} has no column {name!r}, for the {option_for(role)}")
     # Where an empty cell is a valid target, a column of them would be scored as if it were the truth.
     if not any(np.any(table.coded(name).map(bool, bool)) for name in targets):

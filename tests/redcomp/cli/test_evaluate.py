@@ -177,6 +177,13 @@ def test_a_mistake_is_named(options, cause):
     assert (outcome.status, cause in outcome.err) == (2, True), outcome.err
 
 
+def test_a_file_without_the_costs_is_not_scored_as_if_they_were_equal():
+    fit()
+    customers(50, 1).drop(columns=["loss", "offer"]).to_csv("next.csv", index=False)
+    outcome = run("evaluate", "m", "next.csv")
+    assert (outcome.status, "no column 'loss', for the fn" in outcome.err) == (2, True)
+
+
 def test_the_page_says_what_a_colleague_must_know():
     customers(300, 0).assign(memo="a").to_csv("past.csv", index=False)
     pipeline = "asymmetric(positive=gone, fn=4, fp=1) -> threshold -> binary(logistic)"
