@@ -2,13 +2,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from redcomp.plugin import Bound, Guarantee, Prediction, Predictions, Problem, Stage, hookimpl
+from redcomp.plugin import Bound, Guarantee, Prediction, Predictions, Problem, hookimpl
 
-from .kind import Abstain
+from .kind import Abstain, ByCost
 
 
 @dataclass(frozen=True)
-class Chow(Stage):
+class Chow(ByCost):
     """Answer the likeliest class if its probability is at least 1 - cost, and otherwise pass.
 
     Chow (1970), On optimum recognition error and reject tradeoff.
@@ -16,11 +16,6 @@ class Chow(Stage):
 
     name, source, target, needs = "chow", "abstain", "multiclass", "probabilities"
     gives = ("scores", "probabilities")
-    streams = takes_late_classes = True
-
-    @classmethod
-    def refuses(cls, kind: Abstain) -> str | None:  # type: ignore[override]
-        return "needs abstain(cost=...); for a risk, use selective" if kind.risk else None
 
     @hookimpl
     def transform_data(self, problem: Problem) -> Problem:

@@ -1,16 +1,17 @@
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 
-from redcomp.plugin import Array, Picture, Prediction, Predictions, Problem, Range, State, Survey, Want
+from redcomp.plugin import Array, Picture, Prediction, Predictions, Problem, Stage, State, Survey, Want
 from redcomp.plugin.kit import pictures
 from redcomp.plugin.kit.classification import Classification
 from redcomp.plugin.kit.labels import as_labels, cast_like, check_alike, codes
 from redcomp.plugin.kit.scores import count_votes
 
-Share = Annotated[float, Range(0, 1, strict=True)]
+from .._shared import Metadata, Share
+
 _USUAL_COST = 0.2
 
 
@@ -87,12 +88,7 @@ class Abstain(Classification):
         )
 
     def metrics(
-        self,
-        y: Any,
-        predicted: Prediction,
-        encoding: State,
-        weight: Array | None,
-        metadata: Mapping[str, Any],
+        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
     ) -> dict[str, float]:
         labels, classes = as_labels(y), encoding["classes"]
         check_alike(labels, classes, "y")
@@ -126,6 +122,16 @@ class Abstain(Classification):
         wrong, taken = np.cumsum(weight * (scores.argmax(axis=1) != problem.y)[order]), np.cumsum(weight)
         points = np.column_stack([taken / taken[-1], wrong / np.maximum(taken, taken[taken > 0][0])])
         return pictures.curve("Error among answers, the surest first", points, "share answered", "error")
+
+
+class ByCost(Stage):
+    """The base of a stage that passes where that is cheapest, and so can promise no risk."""
+
+    streams = takes_late_classes = True
+
+    @classmethod
+    def refuses(cls, kind: Abstain) -> str | None:  # type: ignore[override]
+        return "needs abstain(cost=...); for a risk, use selective" if kind.risk else None
 
 
 def confidence_of(scores: Array) -> Array:

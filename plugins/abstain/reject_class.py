@@ -2,23 +2,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from redcomp.plugin import Guarantee, Number, Problem, Stage, check_table_size, hookimpl
+from redcomp.plugin import Guarantee, Number, Problem, check_table_size, hookimpl
 from redcomp.plugin.kit.scores import one_hot
 
-from .kind import Abstain
+from .kind import Abstain, ByCost
 
 
 @dataclass(frozen=True)
-class RejectClass(Stage):
+class RejectClass(ByCost):
     """Passing is one more class, which has its cost on every row. A wrong class costs 1."""
 
     name, source, target = "reject_class", "abstain", "costsensitive"
     gives = ()
-    streams = takes_late_classes = True
-
-    @classmethod
-    def refuses(cls, kind: Abstain) -> str | None:  # type: ignore[override]
-        return "needs abstain(cost=...); for a risk, use selective" if kind.risk else None
 
     @hookimpl
     def transform_data(self, problem: Problem, kind: Abstain) -> Problem:

@@ -19,8 +19,9 @@ from redcomp.plugin import (
 )
 from redcomp.plugin.kit.calibration import EXCHANGEABLE, ROUNDING, richest, set_aside
 
+from .._shared import Share
 from ._risk import best_evidence, fewest_to_show, most_to_answer, risk_finding
-from .kind import Abstain, Share, confidence_of
+from .kind import Abstain, confidence_of
 
 
 @dataclass(frozen=True)

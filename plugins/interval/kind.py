@@ -1,37 +1,30 @@
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 
-from redcomp.plugin import Array, Kind, Picture, Prediction, Problem, Range, State, Survey, Want
+from redcomp.plugin import Array, Picture, Prediction, Problem, State, Survey, Want
 from redcomp.plugin.kit import pictures
-from redcomp.plugin.kit.columns import finite_numbers, one_column
 
-_RULE = "interval takes finite numbers"
+from .._shared import Metadata, Share
+from ..regression.kind import Numeric
 
 
 @dataclass(frozen=True)
-class Interval(Kind):
+class Interval(Numeric):
     """A range for each row, as narrow as can be, which holds its number with the chance `coverage`.
 
     `predict` gives two columns, low and high, and so do the labels inside the stack.
     """
 
-    coverage: Annotated[float, Range(0, 1, strict=True)] = 0.9
+    coverage: Share = 0.9
 
     name = "interval"
     defaults = ("conformal",)
     default_learner = "ridge"
     losses = ("mean_width", "interval_score")
     is_outermost = calibrates = True
-
-    def encode(self, problem: Problem, y: Any, encoding: State, metadata: Mapping[str, Any]) -> Problem:
-        return problem.derive(y=finite_numbers(y, _RULE, "y"))
-
-    def read_targets(self, columns: Any) -> Any:
-        cells, what = one_column(columns, self.name)
-        return finite_numbers(cells, _RULE, what, columns.index)
 
     def write_cells(self, answers: Any, encoding: State) -> Any:
         import pandas as pd
@@ -40,9 +33,6 @@ class Interval(Kind):
 
     def update_tags(self, tags: Any) -> None:
         tags.target_tags.required = True
-
-    def offers(self, below: frozenset[str]) -> frozenset[str]:
-        return frozenset({"labels"})
 
     def constant(self, problem: Problem) -> Prediction:
         if not (weight := problem.importance).any():
@@ -58,14 +48,9 @@ class Interval(Kind):
         return self._interval_scores(problem.y, prediction.labels)
 
     def metrics(
-        self,
-        y: Any,
-        predicted: Prediction,
-        encoding: State,
-        weight: Array | None,
-        metadata: Mapping[str, Any],
+        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
     ) -> dict[str, float]:
-        truth, ranges = finite_numbers(y, _RULE, "y"), predicted.labels
+        truth, ranges = self._as_numbers(y), predicted.labels
         per_row = {
             "mean_width": np.ptp(ranges, axis=1),
             "coverage": overshoots(truth, ranges) <= 0,

@@ -1,14 +1,16 @@
 import json
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
 
-from redcomp.plugin import Array, Picture, Prediction, Predictions, Problem, Range, State, Survey, Want
+from redcomp.plugin import Array, Picture, Prediction, Predictions, Problem, State, Survey, Want
 from redcomp.plugin.kit.classification import Classification
 from redcomp.plugin.kit.labels import as_labels, check_alike, codes, distinct
 from redcomp.plugin.kit.scores import one_hot
+
+from .._shared import Metadata, Share
 
 
 @dataclass(frozen=True)
@@ -19,7 +21,7 @@ class Sets(Classification):
     stack `y` is as in multiclass, and the labels are such a table.
     """
 
-    coverage: Annotated[float, Range(0, 1, strict=True)] = 0.9
+    coverage: Share = 0.9
 
     name = "sets"
     defaults = ("conformal",)
@@ -62,12 +64,7 @@ class Sets(Classification):
         return ~covers(prediction.labels, problem.y)
 
     def metrics(
-        self,
-        y: Any,
-        predicted: Prediction,
-        encoding: State,
-        weight: Array | None,
-        metadata: Mapping[str, Any],
+        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
     ) -> dict[str, float]:
         labels, sizes = as_labels(y), predicted.labels.sum(axis=1)
         check_alike(labels, encoding["classes"], "y")
