@@ -16,17 +16,12 @@ from ..plugin._codec import GivenMetadata
 from .columns import Typed, read_columns
 from .inference import infer_schema
 from .labelled import labelled_rows, with_classes
+from .many_targets import read_many_targets
 from .numbers import NumberReader
 from .partitions import Parts, read_partitions, under
 from .schema import Schema
 from .table import Table, matching
-from .targets import (
-    note_single_value,
-    read_many_targets,
-    read_role,
-    respell_as_in_training,
-    with_known_labels,
-)
+from .targets import note_single_value, read_role, respell_as_in_training, with_known_labels
 
 _WEIGHT = "weight"
 

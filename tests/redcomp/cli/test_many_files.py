@@ -21,7 +21,7 @@ from redcomp._cli import opening, room
 from redcomp._cli.training import Training
 from redcomp._plan.resolve import resolve
 from redcomp._selection import loading
-from redcomp._tables import partitions, targets
+from redcomp._tables import many_targets, partitions, targets
 from redcomp._tables.columns import PartitionedColumns
 from redcomp._tables.extents import Extent
 from redcomp._tables.files import find_files
@@ -188,7 +188,7 @@ def test_many_targets_are_read_as_few_are(tmp_path, monkeypatch, where, kind, ce
     rows = pd.DataFrame({"x": np.arange(N) / 7, "class": np.resize(cells, N)})
     monkeypatch.setattr(targets, "_MOST_SPELLINGS", 10)
     one = read(write(rows, tmp_path / "one.parquet"), kind)
-    monkeypatch.setattr(targets, "_MANY_ROWS", 20)
+    monkeypatch.setattr(many_targets, "_MANY_ROWS", 20)
     many = read(folder_of(rows, tmp_path / "parts", ".parquet"), kind, **where)
     assert list(many.y) == list(one.y)
     assert many.X.schema == one.X.schema
