@@ -1,15 +1,26 @@
 """What a report says and shows of answers that are classes."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 
-from redcomp.plugin import Array, Picture, Prediction
+from redcomp.plugin import Array, Evaluation, Picture, Prediction, State
 from redcomp.plugin.kit import pictures
 from redcomp.plugin.kit.labels import as_labels, class_names, codes
 
+from ._shared import Metadata
+
 _CLASSES_NAMED, _BINS, _ROWS_IN_A_BIN = 12, 10, 20
+
+
+class ClassReview(Evaluation):
+    """It checks the chances of the likeliest class. It goes first among the bases."""
+
+    def review(
+        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
+    ) -> Iterable[str | Picture]:
+        return review_classes(y, predicted, encoding["classes"], weight)
 
 
 def review_classes(

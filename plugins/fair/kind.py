@@ -1,4 +1,4 @@
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
@@ -17,7 +17,7 @@ from redcomp.plugin.kit.labels import (
 )
 from redcomp.plugin.kit.scores import constant_yes_no
 
-from .._review import review_classes
+from .._review import ClassReview
 from .._shared import Metadata, spelled
 from ..binary._two_classes import TwoClasses, yes_no_losses
 from ._promise import check_coins
@@ -25,7 +25,7 @@ from ._rates import EVENTS, Cells, cell_name, cells_where
 
 
 @dataclass(frozen=True)
-class Fair(TwoClasses):
+class Fair(ClassReview, TwoClasses):
     """Two classes, with the least error that gives every group much the same rate of the class `positive`.
 
     Give each row's group as `sensitive=`; it is no feature, and `predict` does without it. A group's rate
@@ -119,11 +119,6 @@ class Fair(TwoClasses):
             return None
         names, at = [cell_name(problem, self.constraint, c) for c in shown], tuple(np.transpose(shown))
         return pictures.bars(f"Rate of {problem.classes[1]} by group", names, rates.rate[at], rates.size[at])
-
-    def review(
-        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
-    ) -> Iterable[str | Picture]:
-        return review_classes(y, predicted, encoding["classes"], weight)
 
     def contenders_for(self, survey: Survey) -> list[str]:
         # Each is fitted dozens of times, and keeps the promise only if it cannot memorise its rows.

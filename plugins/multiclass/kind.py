@@ -1,18 +1,16 @@
-from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from redcomp.plugin import Array, Picture, Prediction, Problem, State, Survey
+from redcomp.plugin import Array, Prediction, Problem, Survey
 from redcomp.plugin.kit.classification import Classification, classifier_tags
 
 from .._contenders import for_classes
-from .._review import review_classes
-from .._shared import Metadata
+from .._review import ClassReview
 from .._slopes import class_losses
 
 
 @dataclass(frozen=True)
-class Multiclass(Classification):
+class Multiclass(ClassReview, Classification):
     """One of several classes.
 
     `classes` declares those that the training rows may lack: they get a column in every output, and
@@ -24,11 +22,6 @@ class Multiclass(Classification):
 
     def offers(self, below: frozenset[str]) -> frozenset[str]:
         return below - {"distances"}
-
-    def review(
-        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
-    ) -> Iterable[str | Picture]:
-        return review_classes(y, predicted, encoding["classes"], weight)
 
     def contenders_for(self, survey: Survey) -> list[str]:
         return for_classes(survey, survey.n_classes)

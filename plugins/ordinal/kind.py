@@ -1,4 +1,4 @@
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, ClassVar
@@ -10,7 +10,6 @@ from redcomp.plugin import (
     Guarantee,
     Kind,
     Number,
-    Picture,
     Prediction,
     Predictions,
     Problem,
@@ -25,13 +24,13 @@ from redcomp.plugin.kit.labels import as_labels, cast_like, class_names, codes, 
 from redcomp.plugin.kit.scores import count_votes, normalise
 
 from .._contenders import below, boosted, forests, svm
-from .._review import review_classes
+from .._review import ClassReview
 from .._shared import Metadata
 from ._grades import MEND, find_order, in_order, own_order, steps, values_of
 
 
 @dataclass(frozen=True)
-class Ordinal(ClassEvaluation, Kind):
+class Ordinal(ClassReview, ClassEvaluation, Kind):
     """One of several ordered grades, judged by how many steps off the answer is.
 
     `order` lists the grades from lowest to highest; numbers need none. Inside the stack `y` and the labels
@@ -79,11 +78,6 @@ class Ordinal(ClassEvaluation, Kind):
 
     def update_tags(self, tags: Any) -> None:
         tag_as_classifier(tags, poor_score=True)  # on classes that have no order
-
-    def review(
-        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
-    ) -> Iterable[str | Picture]:
-        return review_classes(y, predicted, encoding["classes"], weight)
 
     def contenders_for(self, survey: Survey) -> list[str]:
         k = max(survey.n_classes - 1, 1)

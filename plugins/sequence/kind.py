@@ -1,22 +1,22 @@
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
 
-from redcomp.plugin import Array, Features, Picture, Prediction, Problem, State, Survey
+from redcomp.plugin import Array, Features, Prediction, Problem, State, Survey
 from redcomp.plugin.kit.classification import Classification
 from redcomp.plugin.kit.groups import group_folds, grouped_view, number_groups
 from redcomp.plugin.kit.labels import as_labels, check_alike, codes
 
 from .._contenders import below, boosted
-from .._review import review_classes
+from .._review import ClassReview
 from .._shared import Folds, Metadata
 from ._chunks import are_bio, chunk_f1
 
 
 @dataclass(frozen=True)
-class Sequence(Classification):
+class Sequence(ClassReview, Classification):
     """A label for each row, where the rows of a group form a sequence in the order given.
 
     The groups come from `groups=`, or from the column of X that `group` gives by name or position, which
@@ -38,11 +38,6 @@ class Sequence(Classification):
                 "or write sequence(group=COL) to read them from X; on the command line, give --group COL"
             )
         return features
-
-    def review(
-        self, y: Any, predicted: Prediction, encoding: State, weight: Array | None, metadata: Metadata
-    ) -> Iterable[str | Picture]:
-        return review_classes(y, predicted, encoding["classes"], weight)
 
     def contenders_for(self, survey: Survey) -> list[str]:
         learners = ["ovr -> linear_svm(C=0.1)", "ovr -> logistic(C=5)"]
