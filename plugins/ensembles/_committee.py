@@ -6,6 +6,7 @@ class Committee(Stage):
 
     source, target = "any", "same"
     gives = ("scores", "probabilities")
+    combines = True
 
     @hookimpl
     def transform_prediction(

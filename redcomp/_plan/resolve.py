@@ -102,7 +102,11 @@ class _Resolver:
         if step.stage.answers_from:
             answering = [step.branches[getattr(step.stage, step.stage.answers_from).index]]
         below = frozenset.intersection(*(child.offers for child in answering))
-        step.offers = step.stage.offers(below) & below if step.passes_through else step.stage.offers(below)
+        own = type(step.kind)
+        averages = step.stage.combines and (own.combine, own.complete) == (Kind.combine, Kind.complete)
+        step.offers = step.stage.offers(below)
+        if step.passes_through or averages:
+            step.offers &= below
         checks.check_needs(self.names.registry, step, call.span)
         return step
 

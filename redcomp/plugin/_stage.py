@@ -41,6 +41,8 @@ class Stage(Stateful):
     answers_from: ClassVar[str | None] = None
     """The parameter of a terminal stage whose one pipeline gives its answers. By default all of them do."""
 
+    combines: ClassVar[bool] = False
+    """Whether it answers by the kind's `combine`, whose default can only average what the models give."""
     shares_seed: ClassVar[bool] = False
     """True if its first sub-problem gets the stage's own seed, and so the model that it would get alone.
 
