@@ -26,6 +26,7 @@ from ..plugin import (
 from ..plugin._features import partitions_of
 from ..plugin._learner import interleave, rows_by_value
 from ..plugin._prediction import Question
+from ..plugin._traced.array import lifted
 from .asking import Request, serve
 from .rounds import drive
 
@@ -68,7 +69,11 @@ class Leaf(Model):
 
     def ask_block(self, features: Features, which: Array, want: Want) -> Prediction:
         """For any leaves of its block."""
-        return (self.block.answer_traced if features.is_traced else self.block.answer)(features, which, want)
+        if not features.is_traced:
+            return self.block.answer(features, which, want)
+        # A block that ignores X answers with plain arrays.
+        found = _fields(self.block.answer_traced(features, which, want))
+        return Prediction(*(None if each is None else lifted(each, features.source) for each in found))
 
 
 class Node(Model):

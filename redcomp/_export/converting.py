@@ -51,7 +51,8 @@ def converted(estimator: Any, method: str, X: Traced, like: Any) -> Any:
 
 
 def _converted(estimator: Any, method: str, X: Traced, dtype: Any, like: Any) -> Any:
-    if isinstance(like, list):  # skl2onnx needs tables of one width, though a label may never vary
+    # skl2onnx needs tables of one width, though a label may never vary.
+    if isinstance(vars(estimator).get("classes_"), list):
         estimator, width = copy.copy(estimator), max(map(len, estimator.classes_))
         estimator.classes_ = [np.resize(classes, width) for classes in estimator.classes_]
     rows = np.random.default_rng(0).normal(size=(_TRIAL_ROWS, X.shape[1])).astype(np.float32).astype(dtype)

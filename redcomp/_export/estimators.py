@@ -34,9 +34,11 @@ def why_not_traced(estimator: Any) -> str | None:
     if isinstance(estimator, Pipeline):
         front = (why_not_converted(step) for _, step in flat_steps("", estimator[:-1]))
         return next(filter(None, front), None) or why_not_traced(estimator[-1])
-    if _is_affine(estimator) or any(_readers(estimator)):
-        return None
-    return why_not_converted(estimator)
+    return why_not_converted(estimator) if needs_converter(estimator) else None
+
+
+def needs_converter(estimator: Any) -> bool:
+    return not (_is_affine(estimator) or any(_readers(estimator)))
 
 
 class _TracedEstimators(EstimatorBlock):

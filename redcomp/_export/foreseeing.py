@@ -1,10 +1,11 @@
 """Whether a pipeline can be exported, before it has any data, and the nearest one that can."""
 
 from collections.abc import Iterator
+from importlib.util import find_spec
 
 from .._language.errors import PipelineError
 from .._language.values import write_call
-from .._model.rehearsal import COLUMNS, rehearsed
+from .._model.rehearsal import COLUMNS, rehearsed, with_real_leaves
 from .._plan.parameters import changed_values
 from .._plan.plan import Plan
 from .._plan.registry import installed
@@ -12,7 +13,7 @@ from .._plan.resolve import resolve
 from .._plan.routes import all_hops
 from .._plan.steps import LearnerStep, StageStep, Step
 from ..plugin import Learner
-from .estimators import why_not_traced
+from .estimators import needs_converter, why_not_traced
 from .names import graph_input
 from .tracing import Refusal, trace
 
@@ -38,9 +39,13 @@ def _refusal(plan: Plan) -> Refusal | None:
             return Refusal(step, reason)
         if isinstance(step, StageStep) and (reason := step.stage.export_obstacle):
             return Refusal(step, reason)
-        if (step is plan.top or isinstance(step, StageStep)) and (stack := rehearsed(step)):
+        if _needs_trial(step):
+            stack = with_real_leaves(plan, step)
+        else:
+            stack = rehearsed(step) if step is plan.top or isinstance(step, StageStep) else None
+        if stack:
             try:
-                trace(stack, graph_input("X", (COLUMNS,)), decodes=step is plan.top)
+                trace(stack, graph_input("X", (COLUMNS,)), decodes=stack.plan.top is plan.top)
             except Refusal as refusal:
                 return refusal
     return None
@@ -55,6 +60,17 @@ def _why_not_a_leaf(step: LearnerStep) -> str | None:
 def _why_not_unfused(step: LearnerStep) -> str | None:
     """A learner that fuses may well answer without its estimators."""
     return why_not_traced(step.estimator) if type(step.learner).fit_batch is Learner.fit_batch else None
+
+
+def _needs_trial(step: Step) -> bool:
+    """Only a fitted leaf shows whether a converter works, or a third party's block can be traced."""
+    if not isinstance(step, LearnerStep) or step.estimator is None:
+        return False
+    if not all(map(find_spec, ("skl2onnx", "onnxruntime"))):
+        return False
+    if type(step.learner).fit_batch is Learner.fit_batch:
+        return needs_converter(step.estimator)
+    return not any(entry.builtin for entry in installed().find(step.plugin))
 
 
 def _nearest(plan: Plan, culprit: Step | None, most_changes: int) -> Plan | None:

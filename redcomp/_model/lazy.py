@@ -11,7 +11,7 @@ import numpy as np
 
 from ..plugin import Features, Partitioned
 from ..plugin._features import count_rows, partitions_of
-from ..plugin._partitions import SMALL_BYTES
+from ..plugin._partitions import SMALL_BYTES, NotGatheredError
 from ..plugin._rows import concatenate
 from ..plugin._scheduler import Scheduler, Task, constant, recorded, task
 from ..plugin._warnings import recording
@@ -57,6 +57,15 @@ def partitioned(X: Any, check: Callable[[Any], Any]) -> Any:
     if not any(sizes):
         raise ValueError("X has no rows")
     return Partitioned(parts, sizes, scheduler) if any(p is None for p in small) else concatenate(small)
+
+
+def lack_of_room(X: Any, weight: Any) -> NotGatheredError | None:
+    """Why the rows that count cannot be gathered here. Only a dense array tells its size unread."""
+    if not (is_lazy(X) and _is_array(X) and isinstance(X._meta, np.ndarray) and X.ndim and X.nbytes > 0):
+        return None
+    n_rows = len(X) if weight is None else min(len(X), int(np.count_nonzero(computed(weight))))
+    size, room = X.nbytes * n_rows / len(X), Scheduler.current().room_here
+    return NotGatheredError.of_rows(n_rows, size, room) if size > room else None
 
 
 def answer_lazily(X: Any, answer: Callable[[Any], Any]) -> Any:

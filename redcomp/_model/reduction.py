@@ -33,8 +33,9 @@ from .choosing import choose, choose_blindly
 from .frames import hashing_in, later_columns, training_columns
 from .going_on import OnlyIf, check_classes, check_goes_on, declaration, without_parameters
 from .inputs import Rows, as_source, checked_metadata, parameters_among, warn_of_unread
-from .lazy import answer_groups_lazily, answer_lazily, computed, is_lazy, outline
+from .lazy import answer_groups_lazily, answer_lazily, computed, is_lazy, lack_of_room, outline
 from .learning import begin, learn
+from .rehearsal import reader_of_all
 from .stack import FittedStack
 
 # scikit-learn asks for tags and methods often. These plans are only read, never fitted.
@@ -373,6 +374,8 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
         if own := parameters_among(plan.kind, metadata):
             settings = {f"{plan.top.kind_name}__{name}": metadata.pop(name) for name in own}
             plan = resolve(self.pipeline, self.learners, {**(self.params or {}), **settings})
+        if (lack := lack_of_room(X, sample_weight)) and (reader := reader_of_all(plan)):
+            raise lack.blaming(reader.call)
         y = y if plan.kind.supervised else None
         if self.prepare is False or self.prepare is None:
             X = self._validated(X, y=y, reset=True)

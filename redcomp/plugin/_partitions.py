@@ -52,6 +52,14 @@ class TooLargeError(ValueError):
 
 
 class NotGatheredError(TooLargeError):
+    @classmethod
+    def of_rows(cls, n_rows: int, size: float, room: int) -> Self:
+        return cls.of(
+            f"{n_rows:,} rows of X are needed in one process, where they would take "
+            f"{show_bytes(size)} and there is room for {show_bytes(room)}",
+            room / size,
+        )
+
     def blaming(self, stage: str) -> TooLargeError:
         advice = "choose another stage, or train on a sample"
         return TooLargeError.of(f"{stage} reads X itself, so {self}; {advice}", self.share)
@@ -143,11 +151,7 @@ class Partitioned:
     def gathered(self) -> Any:
         """All the rows, in this process."""
         if (size := len(self) * self.row_bytes) > (room := self.scheduler.room_here):
-            raise NotGatheredError.of(
-                f"{len(self):,} rows of X are needed in one process, where they would take "
-                f"{show_bytes(size)} and there is room for {show_bytes(room)}",
-                room / size,
-            )
+            raise NotGatheredError.of_rows(len(self), size, room)
         if not len(self):
             return take_rows(self._first_rows().gathered(), np.zeros(0, np.intp))
         return _joined(self._ranks[1], self.map(_unchanged))

@@ -24,7 +24,7 @@ from .interactions import Pair, column_pairs, products, read_pair
 FIRST_ROWS = 1000
 """Those that settle what each column holds."""
 DEFAULT_BITS, MOST_BITS = 18, 30
-_MOST_DENSE_BITS = 12
+MOST_DENSE_BITS = 12
 _MEASURED = 100  # values that give a column its origin and unit
 _ORDINARY = 8  # units from the origin; the first rows may be a narrow part of the range
 _LARGEST = 1e18  # so that a product of two fits single precision
@@ -75,10 +75,10 @@ class HashedPreparation:
         self = cls(schema, int(bits), list(interactions), pairs, origin, unit, np.arange(0), with_clock)
         if not schema.is_sparse:  # in a sparse matrix, a mark that is never set costs nothing
             self.gappy = np.flatnonzero(np.isnan(numbers).any(axis=0) | self.hashes)
-        if for_dense and self.hashes and bits > _MOST_DENSE_BITS:
+        if for_dense and self.hashes and bits > MOST_DENSE_BITS:
             raise ValueError(
                 f"this learner takes no sparse rows, so it cannot have 2^{bits} hashed columns; "
-                f"lower the bits to {_MOST_DENSE_BITS} or fewer"
+                f"lower the bits to {MOST_DENSE_BITS} or fewer"
             )
         matrix = self.matrix(first[np.arange(min(len(first), _MEASURED))], frozenset({"duplicates"}))
         self.dense_width = max(1, matrix.shape[1] if for_dense else matrix.size // matrix.shape[0])
