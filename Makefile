@@ -11,7 +11,7 @@ XGBOOST := $(if $(filter Darwin,$(shell uname)),xgboost,xgboost-cpu)
 # Tests run a process per core, so threads within each would only compete.
 ONE_THREAD := OMP_NUM_THREADS=1 OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1 VECLIB_MAXIMUM_THREADS=1
 
-.PHONY: demo test test-long lint docs test-wheel benchmark
+.PHONY: demo test test-long test-ways lint docs test-wheel benchmark
 .PHONY: test-distributed test-versions test-portability test-oldest test-newest oldest-environment newest-environment
 
 demo: $(VENV)/.installed
@@ -22,11 +22,13 @@ demo: $(VENV)/.installed
 test: $(VENV)/.installed-dev
 	$(ONE_THREAD) $(BIN)/python -m pytest -q -n auto
 
-test-long: $(VENV)/.installed-dev
+test-long: test-ways
 	$(ONE_THREAD) $(BIN)/python -m pytest -q -n auto -m long
 	$(ONE_THREAD) $(BIN)/python tests/fuzzing.py
-	$(ONE_THREAD) $(BIN)/python tests/composition.py
-	$(ONE_THREAD) $(BIN)/python tests/exporting.py
+
+# Share the work, or go on after a stop, as in `make test-ways ARGS='--first 2500 --count 2500'`.
+test-ways: $(VENV)/.installed-dev
+	$(ONE_THREAD) $(BIN)/python tests/composition.py --processes $(ARGS)
 
 # LightGBM and XGBoost listen on every interface, so they get a network of loopback alone. Linux only.
 test-distributed: $(VENV)/.installed-dev

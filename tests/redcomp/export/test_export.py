@@ -1,12 +1,9 @@
 """`export`: whole stacks in ONNX Runtime, held against the model's own `predict`."""
 
-import itertools
 import json
 import sys
 from dataclasses import dataclass
 
-import composition
-import exporting
 import numpy as np
 import onnx
 import pandas as pd
@@ -63,11 +60,6 @@ def test_the_graph_answers_as_the_model_does(text, y, path):
         expected = getattr(model, methods[name])(FRESH)
         assert found.shape == expected.shape
         assert found == pytest.approx(expected) if found.dtype.kind == "f" else (found == expected).all()
-
-
-def test_random_stacks():
-    texts = itertools.islice(composition.pipelines(np.random.default_rng(1)), 40)
-    assert sum(exporting.check(text, seed) is not None for seed, text in enumerate(texts)) > 25
 
 
 def test_sets_and_frames_become_arrays(path):
