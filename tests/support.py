@@ -12,7 +12,7 @@ from sklearn.datasets import make_classification, make_multilabel_classification
 
 from redcomp._engine import partitions
 from redcomp._model import lazy
-from redcomp._model.reduction import _resolve_cached
+from redcomp._model.estimator import _resolve_cached
 from redcomp._plan.registry import installed
 from redcomp.plugin import hookimpl
 

@@ -5,43 +5,31 @@ from __future__ import annotations
 import copy
 import functools
 from collections.abc import Callable, Mapping
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any, Self
 
 import narwhals.stable.v2 as nw
 import numpy as np
-from sklearn.base import BaseEstimator, is_outlier_detector
+from sklearn.base import is_outlier_detector
 from sklearn.exceptions import NotFittedError
-from sklearn.utils import check_random_state
 from sklearn.utils.metaestimators import available_if
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from .._engine.fitting import fit_stack
 from .._engine.inspecting import named_estimators
-from .._language.errors import PipelineError
-from .._plan.plan import Plan, same_value, step_parameters
-from .._plan.registering import adopt, registered_for
-from .._plan.registry import installed
+from .._plan.plan import Plan
 from .._plan.resolve import resolve
 from .._plan.streaming import check_streams
-from .._present.drawing import to_svg
 from .._present.plan import ExplainedPlan
 from ..plugin import Array, Want
 from ..plugin._features import count_rows
-from ..plugin._warnings import ignoring
+from .checking import NEEDS_Y, CheckingEstimator
 from .choosing import choose, choose_blindly
-from .frames import hashing_in, later_columns, training_columns
-from .going_on import OnlyIf, check_classes, check_goes_on, declaration, without_parameters
-from .inputs import Rows, as_source, checked_metadata, parameters_among, warn_of_unread
-from .lazy import answer_groups_lazily, answer_lazily, computed, is_lazy, lack_of_room, outline
+from .frames import hashing_in
+from .going_on import OnlyIf, check_classes, check_goes_on, without_parameters
+from .inputs import Rows, checked_metadata, warn_of_unread
+from .lazy import answer_groups_lazily, answer_lazily, computed, is_lazy
 from .learning import begin, learn
-from .rehearsal import reader_of_all
 from .stack import FittedStack
-
-# scikit-learn asks for tags and methods often. These plans are only read, never fitted.
-_resolve_cached = functools.lru_cache(maxsize=256)(resolve)
-_JOINT_TAGS = {"sparse": all, "allow_nan": all, "pairwise": any, "positive_only": any}
-_NEEDS_Y = "this pipeline requires y to be passed, but the target y is None"
 
 
 def _offers(want: str) -> Callable[[Reduction], bool]:
@@ -68,7 +56,7 @@ class _CannotBeShownError(ValueError, AttributeError):
     """A loaded model's leaves may need another library. `dir` and a notebook's display then skip them."""
 
 
-class Reduction(BaseEstimator):  # type: ignore[misc]
+class Reduction(CheckingEstimator):
     """A stack of reductions over a learner, written as a pipeline string.
 
     Parameters
@@ -236,42 +224,6 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
     def estimators_(self) -> list[Any]:
         return list(self.named_estimators_.values())
 
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        """The constructor's parameters and, if `deep`, each step's as `step__name`."""
-        own: dict[str, Any] = super().get_params(deep=False)
-        if not deep:
-            return own
-        plan = self._unfitted_plan()
-        overrides = self.params if isinstance(self.params, Mapping) else {}
-        return {**own, **overrides, **(step_parameters(plan) if plan else {})}
-
-    def set_params(self, **params: Any) -> Self:
-        """Set constructor parameters or `step__name` values. The latter are checked at `fit`."""
-        for_steps = {key: params.pop(key) for key in list(params) if "__" in key}
-        own = self.get_params(deep=False)
-        for key, value in params.items():
-            if key not in own:
-                raise ValueError(f"Invalid parameter {key!r}; use one of {', '.join(own)}, or step__name")
-            setattr(self, key, value)
-        current = self.get_params() if for_steps else {}
-        if changed := {
-            k: v for k, v in for_steps.items() if k not in current or not same_value(current[k], v)
-        }:
-            self.params = {**(self.params or {}), **changed}
-        return self
-
-    def get_metadata_routing(self) -> Any:
-        """Request the first kind's own metadata, besides whatever `set_fit_request` asked for."""
-        request = super().get_metadata_routing()
-        plan = self._current_plan()
-        for name in plan.kind.metadata if plan else ():
-            for method in (request.fit, request.partial_fit, request.score):
-                method.add_request(param=name, alias=True)
-        for name in plan.kind.predict_metadata if plan else ():
-            for method in (request.predict, request.decision_function, request.predict_proba):
-                method.add_request(param=name, alias=True)
-        return request
-
     def __getattr__(self, name: str) -> Any:
         """The first kind's further `methods`."""
         is_own = "_" in (name[:1], name[-1:]) or hasattr(type(self), name) or "params" not in vars(self)
@@ -296,37 +248,6 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
             *(name for name in (plan.kind.methods if plan else ()) if hasattr(self, name)),
         ]
 
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        if plan := self._current_plan():
-            plan.kind.update_tags(tags)
-            for name, joint in _JOINT_TAGS.items():
-                setattr(tags.input_tags, name, joint(step.input_tags[name] for step in plan.learners))
-        if self.prepare:
-            inputs = tags.input_tags
-            inputs.allow_nan = inputs.string = inputs.categorical = True
-            inputs.sparse = inputs.positive_only = False
-        return tags
-
-    def _repr_mimebundle_(self, **options: Any) -> dict[str, str]:
-        """For notebooks: scikit-learn's display, with the plan's graph under it."""
-        bundle: dict[str, str] = super()._repr_mimebundle_(**options)
-        if "text/html" in bundle and (plan := self._current_plan()):
-            bundle["text/html"] += to_svg(plan)
-        return bundle
-
-    def __getstate__(self) -> dict[str, Any]:
-        """What was registered travels with the model, so that a worker can read its text."""
-        classes = registered_for(self.pipeline)
-        return {**super().__getstate__(), **({"_registered": classes} if classes else {})}
-
-    def __setstate__(self, state: dict[str, Any]) -> None:
-        adopt(state.pop("_registered", ()))
-        super().__setstate__(state)
-
-    def __sklearn_is_fitted__(self) -> bool:
-        return "stack_" in vars(self)
-
     def _fit(self, X: Any, y: Any, sample_weight: Any, metadata: dict[str, Any]) -> None:
         plan, rows = self._first_rows(X, y, sample_weight, metadata)
         X, is_pairwise = rows.X, any(step.input_tags["pairwise"] for step in plan.learners)
@@ -343,7 +264,7 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
         else:
             kind = self.stack_.plan.kind
             if y is None and kind.supervised:
-                raise ValueError(_NEEDS_Y)
+                raise ValueError(NEEDS_Y)
             X, given = self._batch(X, metadata and without_parameters(kind, metadata), kind.metadata)
             rows = Rows.checked(kind, X, y, weight, given, is_batch=True)
         stack, known = self.stack_, self.stack_.encoding
@@ -358,52 +279,7 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
         self._adopt(begin(plan, rows, self._seed(), **hashing_in(self.prepare)))
         return rows
 
-    def _first_rows(
-        self,
-        X: Any,
-        y: Any,
-        sample_weight: Any,
-        metadata: dict[str, Any],
-        classes: Any = None,
-        *,
-        goes_on: bool = False,
-    ) -> tuple[Plan, Rows]:
-        plan = resolve(self.pipeline, self.learners, self.params)
-        metadata = declaration(plan.kind, classes, y) | metadata
-        # Keywords that are parameters of the first kind belong in the plan.
-        if own := parameters_among(plan.kind, metadata):
-            settings = {f"{plan.top.kind_name}__{name}": metadata.pop(name) for name in own}
-            plan = resolve(self.pipeline, self.learners, {**(self.params or {}), **settings})
-        if (lack := lack_of_room(X, sample_weight)) and (reader := reader_of_all(plan)):
-            raise lack.blaming(reader.call)
-        y = y if plan.kind.supervised else None
-        if self.prepare is False or self.prepare is None:
-            X = self._validated(X, y=y, reset=True)
-        else:
-            names = getattr(X, "column_names", getattr(X, "columns", None))
-            X, metadata = training_columns(X, plan.kind, self.prepare, metadata, goes_on=goes_on)
-            if y is None and plan.kind.supervised:
-                raise ValueError(_NEEDS_Y)
-            self._name_inputs(X.schema.order if names is None else names)
-        return plan, Rows.checked(plan.kind, X, y, sample_weight, metadata)
-
-    def _seed(self) -> int:
-        return int(check_random_state(self.random_state).randint(np.iinfo(np.int32).max))
-
     _fit_tree = staticmethod(fit_stack)
-
-    def _adopt(self, stack: FittedStack, **inputs: Any) -> None:
-        self.stack_, self._settings_ = stack, (self.pipeline, self.learners, self.params)
-        for name, value in (inputs | stack.plan.kind.attributes(stack.encoding)).items():
-            setattr(self, name, value)
-
-    def _name_inputs(self, names: Any) -> None:
-        self.feature_names_in_ = np.array(list(map(str, names)), dtype=object)
-        self.n_features_in_ = len(names)
-
-    def _forget(self) -> None:
-        for name in [name for name in vars(self) if name.endswith("_")]:
-            delattr(self, name)
 
     def _answer(self, X: Any, want: Want, metadata: Mapping[str, Any]) -> Any:
         if not self.__sklearn_is_fitted__():
@@ -427,14 +303,6 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
             answers.index = X.index
         return answers
 
-    def _is_plain(self, X: Any) -> bool:
-        """Whether X needs no check by scikit-learn, which takes longer than a fused stack needs for a row."""
-        is_array = type(X) is np.ndarray and X.size and not hasattr(self, "feature_names_in_")
-        return bool(is_array) and X.shape[1:] == (getattr(self, "n_features_in_", None),)
-
-    def _batch(self, X: Any, metadata: Mapping[str, Any], needed: tuple[str, ...]) -> tuple[Any, Any]:
-        return (X, metadata) if self._is_plain(X) else self._checked(X, metadata, needed)
-
     def _answer_lazily(self, X: Any, want: Want, metadata: Mapping[str, Any]) -> Any:
         stack, kind = self.stack_, self.stack_.plan.kind
         if not (stack.plan.predict_metadata or metadata):
@@ -443,41 +311,3 @@ class Reduction(BaseEstimator):  # type: ignore[misc]
         checked, metadata = self._checked(X, metadata, stack.plan.predict_metadata)
         metadata = checked_metadata(kind, kind.predict_metadata, metadata, count_rows(checked))
         return answer_groups_lazily(X, stack.features(checked, metadata), stack.answerer(want))
-
-    def _names_checked(self, X: Any) -> AbstractContextManager[None]:
-        """If X has gained or lost its names, `validate_data` has warned, and every leaf would again."""
-        agree = self.stack_.preparation or hasattr(self, "feature_names_in_") == hasattr(X, "columns")
-        return nullcontext() if agree else ignoring("X (does not have valid|has) feature names")
-
-    def _test_rows(self, X: Any, y: Any, sample_weight: Any, metadata: Mapping[str, Any]) -> Rows:
-        check_is_fitted(self)
-        kind = self.stack_.plan.kind
-        X, metadata = self._checked(X, metadata, kind.metadata, y=y)
-        return Rows.checked(kind, X, y, sample_weight, metadata)
-
-    def _checked(
-        self, X: Any, metadata: Mapping[str, Any], needed: tuple[str, ...], **y: Any
-    ) -> tuple[Any, Mapping[str, Any]]:
-        if preparation := self.stack_.preparation:
-            return later_columns(X, self.stack_.plan.kind, preparation, metadata, needed)
-        return self._validated(X, **y, reset=False), metadata
-
-    def _validated(self, X: Any, **how: Any) -> Any:
-        source = as_source(X)
-        validate_data(self, outline(X) if is_lazy(X) else source, skip_check_array=True, **how)
-        return source
-
-    def _unfitted_plan(self) -> Plan | None:
-        """The plan of the current parameters; None if they are faulty, which `fit` will explain."""
-        try:
-            if isinstance(self.pipeline, str) and self.learners is None and self.params is None:
-                return _resolve_cached(self.pipeline, registry=installed())
-            return resolve(self.pipeline, self.learners, self.params)
-        except PipelineError:
-            return None
-
-    def _current_plan(self) -> Plan | None:
-        """The fitted plan, unless the parameters have been set since."""
-        then, now = vars(self).get("_settings_"), (self.pipeline, self.learners, self.params)
-        is_current = then is not None and all(map(same_value, then, now))
-        return self.stack_.plan if is_current else self._unfitted_plan()

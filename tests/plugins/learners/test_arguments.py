@@ -71,7 +71,7 @@ class Later(ClassifierMixin, BaseEstimator):
 @pytest.fixture(params=[LogisticRegression, Later])
 def release(request, monkeypatch):
     monkeypatch.setattr("sklearn.linear_model.LogisticRegression", request.param)
-    monkeypatch.setattr("redcomp._model.reduction._resolve_cached", resolve)
+    monkeypatch.setattr("redcomp._model.estimator._resolve_cached", resolve)
 
 
 @pytest.mark.usefixtures("release")
