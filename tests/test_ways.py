@@ -1,6 +1,7 @@
 """The first stacks of composition.py, and the command line's refusals."""
 
 from collections import Counter
+from contextlib import nullcontext
 
 import pytest
 from random_stacks import third_parties
@@ -8,6 +9,7 @@ from run_command import report, run
 from support import classes_data
 
 from redcomp import Reduction, save
+from redcomp._cli import opening, room
 
 pytest.importorskip("dask")
 pytest.importorskip("onnxruntime")
@@ -71,6 +73,19 @@ def test_export_refuses_before_it_reads(unreadable, tmp_path):
     outcome = run("export", path, "-o", tmp_path / "m.onnx", "--check", unreadable)
     assert outcome.status == 2
     assert foreseen(text, "export") in " ".join(outcome.err.split())
+
+
+@pytest.mark.parametrize("option", [("--memory", "1TB"), ("--scheduler", "a cluster")])
+def test_fit_refuses_before_it_reads(option, tmp_path, monkeypatch):
+    (data := tmp_path / "rows.csv").write_text("a,b,y\n" + "1,2,0\n3,4,1\n" * 500)
+    monkeypatch.setattr(room, "connected", lambda address: nullcontext(address))
+    monkeypatch.setattr(opening.Extent, "least_bytes", 10**15)
+    for reader in ("read_files", "read_table"):
+        monkeypatch.setattr(opening, reader, composition.Untouchable())
+    text = "ovr(shared=true) -> logistic"
+    outcome = run("fit", text, data, "--target", "y", *option, "-o", tmp_path / "m.redcomp")
+    assert outcome.status == 2
+    assert foreseen(text, "partitions") in " ".join(outcome.err.split())
 
 
 def test_a_stage_that_reads_only_a_sample_trains_on_partitions():

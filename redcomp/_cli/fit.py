@@ -42,7 +42,7 @@ def fit(
     from .training import training_rows
 
     plan = parse(pipeline)
-    with training_rows(given, plan.kind, test) as (train, held_out):
+    with training_rows(given, plan.kind, test, plan=plan) as (train, held_out):
         start = time.perf_counter()
         fitted = fitted_on(given, pipeline, train.trainable(plan.kind), {})
         seconds = time.perf_counter() - start

@@ -9,6 +9,7 @@ import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pyarrow
 from pyarrow import compute
@@ -28,19 +29,30 @@ from ..plugin._limits import free_memory
 from ..plugin._scheduler import Scheduler, constant, watcher
 from .room import Room
 
+if TYPE_CHECKING:
+    from .._plan.plan import Plan
+
 _ROW_BYTES, _CARRIED_CELL_BYTES = 48, 16  # targets, row numbers and a pass's answers, in this process
 _PARTITION_COPIES = 16  # in double precision, prepared, and what a learner makes of that
 _MOST_MARKS = 50  # the numbers that a category or a text may become
 _FIRST_ROWS = 2000
 
 
-def open_data(room: Room, data: Path, style: Style, request: Request) -> Table | Parts:
-    """The whole table if it belongs in memory, and otherwise its pieces."""
+def open_data(
+    room: Room, data: Path, style: Style, request: Request, plan: Plan | None = None
+) -> Table | Parts:
+    """The whole table if it belongs in memory, and otherwise its pieces, if a `plan` can train on those."""
     files = find_files(data)
     whole = Extent.of(extents := measure(files, style, request))
     if room.size and is_pipe(data):
         raise ValueError("--memory may read DATA twice, so it takes no pipe; save the rows as a file")
     left = room.left() if room.size else free_memory()
+    if plan and whole.least_bytes > left:
+        from .._model.rehearsal import reader_of_all
+
+        if reader := reader_of_all(plan):
+            why = f"{reader.call} reads X itself, so X must fit in your process"
+            refuse_if_larger(data, whole, left, f"{why}; choose another stage, or train on a sample")
     fits = (whole.ample_bytes if room.size else whole.least_bytes) <= left
     has_parts = room.client is not None or room.size
     if whole.streams and has_parts and (not fits or (room.client is not None and is_many(data))):

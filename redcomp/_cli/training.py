@@ -10,6 +10,7 @@ from pathlib import Path
 import pyarrow
 
 from .._model.inputs import Rows
+from .._plan.plan import Plan
 from .._tables.dataset import Dataset, read_dataset
 from .._tables.fold_columns import read_groups, read_moments, read_names
 from .._tables.partitions import Parts
@@ -30,22 +31,24 @@ def training_rows(
     *,
     spare_bytes: int = 0,
     others: Bystanders | None = None,
+    plan: Plan | None = None,
 ) -> Iterator[tuple[Rows, Rows | None]]:
     """The rows of DATA, and those of any test file. Inside, --scheduler and --memory hold.
 
-    Of --memory, `spare_bytes` are kept for code that the command will load.
+    Of --memory, `spare_bytes` are kept for code that the command will load. A `plan` that is to
+    train on all of DATA is refused unread if it cannot.
     """
     options.check_one_pipe(given.data, "--test", test)
     if given.memory and not importlib.util.find_spec("dask"):
         raise ValueError("--memory needs Dask: pip install 'redcomp[dask]'")
     with room_for_rows(given.memory, given.scheduler, given.jobs, spare_bytes) as room:
         with progress("Reading"):
-            rows = _read(given, room, kind, test, others)
+            rows = _read(given, room, kind, test, others, plan)
         yield rows
 
 
 def _read(
-    given: Given, room: Room, kind: Kind, test: Path | None, others: Bystanders | None
+    given: Given, room: Room, kind: Kind, test: Path | None, others: Bystanders | None, plan: Plan | None
 ) -> tuple[Rows, Rows | None]:
     fold_group = given.fold_group(kind)
     roles, style = given.roles(kind), given.style
@@ -53,7 +56,7 @@ def _read(
     wanted = others.wanted if others else []
     dividing = [*filter(None, [fold_group, given.time])]
     request = Request(roles.target, [*used, *dividing, *wanted], roles.drop)
-    data = open_data(room, given.data, style, request)
+    data = open_data(room, given.data, style, request, plan)
     table = data.head if isinstance(data, Parts) else data
     _refuse_as_targets(given, table, fold_group, given.target or ())
     apart = replace(roles, drop=[*roles.drop, table.find(fold_group)]) if fold_group else roles
