@@ -35,7 +35,8 @@ from redcomp._engine.blocks import ConstantBlock
 from redcomp._engine.fitted import Leaf
 from redcomp._export.checking import ManyTiesError
 from redcomp._export.exporting import Graph
-from redcomp._model import reduction
+from redcomp._model import checking
+from redcomp._plan.resolve import resolve
 from redcomp.plugin import NotExportableError, TooLargeError
 from redcomp.plugin._rows import take_rows
 from redcomp.plugin._scheduler import Scheduler
@@ -44,6 +45,7 @@ EXACT, ROUNDED, SOLVED = 1e-9, 1e-5, 2e-3  # the same sums, sums in another orde
 TRUSTED = ["redcomp_released.tutorial.Priors"]
 # Looking for BLAS takes longer than a pass over these rows.
 NO_THREAD_LIMITS = mock.patch("threadpoolctl.threadpool_limits", contextlib.nullcontext)
+NO_ADVICE = mock.patch("redcomp._engine.partitions._routes", return_value=[])  # it tries many pipelines
 # The sizes from which fused learners use their own solvers, split their work and start threads.
 AS_IF_LARGE = {
     "_kernel.fit": {"_LARGE_X": 0, "_LARGE_BATCH": 0},
@@ -162,7 +164,7 @@ class Trial:
             if not can:
                 self.refuses_partitions(note)
             elif self.has_fitted(lambda step: step.call in (note or "").partition("leaf of")[2]):
-                with mock.patch.object(Scheduler, "room", 0), pytest.raises(TooLargeError):
+                with mock.patch.object(Scheduler, "room", 0), NO_ADVICE, pytest.raises(TooLargeError):
                     self.fit(X)
             with mock.patch.multiple(Scheduler, **lacking) if lacking else contextlib.nullcontext():
                 model = self.fit(X)
@@ -289,13 +291,13 @@ def nudged(X, rng):
 @contextlib.contextmanager
 def resolved_once(text):
     """On so few rows, making the plan for each fit would take longer than the fits."""
-    plan, resolve = reduction.resolve(text), reduction.resolve
+    plan = resolve(text)
 
     def known(pipeline, learners=None, params=None, **options):
         is_known = pipeline == text and not (learners or params)
         return plan if is_known else resolve(pipeline, learners, params, **options)
 
-    with mock.patch.multiple(reduction, resolve=known, _resolve_cached=known):
+    with mock.patch.object(checking, "resolve", known):
         yield plan
 
 

@@ -42,6 +42,7 @@ def test_every_way_of_running_agrees_and_explain_foresees_it(item):
         ("multiclass -> woa(shared=true) -> tree(max_depth=2)", 503),
         ("survival -> hazard(bins=3) -> logistic(tol=1e-10)", 326),
         ("multilabel -> knn(n_neighbors=3)", 10),
+        ("multiclass -> maximize(folds=3) -> ovr(decode=random) -> tree(max_depth=2)", 1190),
     ],
 )
 def test_cases_that_need_the_long_form_to_be_found(text, seed):

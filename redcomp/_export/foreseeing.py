@@ -3,9 +3,11 @@
 from collections.abc import Iterator
 from importlib.util import find_spec
 
+from .._engine.fitted import Fitted, Node
 from .._language.errors import PipelineError
 from .._language.values import write_call
-from .._model.rehearsal import COLUMNS, rehearsed, with_real_leaves
+from .._model.rehearsal import COLUMNS, rehearsed, rehearsed_whole, with_real_leaves
+from .._model.stack import FittedStack
 from .._plan.parameters import changed_values
 from .._plan.plan import Plan
 from .._plan.registry import installed
@@ -43,12 +45,27 @@ def _refusal(plan: Plan) -> Refusal | None:
             stack = with_real_leaves(plan, step)
         else:
             stack = rehearsed(step) if step is plan.top or isinstance(step, StageStep) else None
-        if stack:
-            try:
-                trace(stack, graph_input("X", (COLUMNS,)), decodes=stack.plan.top is plan.top)
-            except Refusal as refusal:
-                return refusal
+        if stack and (refusal := _traced(stack, plan)) and not _is_spared(step, plan):
+            return refusal
     return None
+
+
+def _traced(stack: FittedStack, plan: Plan) -> Refusal | None:
+    try:
+        trace(stack, graph_input("X", (COLUMNS,)), decodes=stack.plan.top is plan.top)
+    except Refusal as refusal:
+        return refusal
+    return None
+
+
+def _is_spared(step: Step, plan: Plan) -> bool:
+    """Whether the stages above never ask for the answers of which no graph can be made."""
+    whole = rehearsed_whole(plan) if isinstance(step, StageStep) and step is not plan.top else None
+    return whole is not None and _reaches(whole.root, step) and _traced(whole, plan) is None
+
+
+def _reaches(model: Fitted, step: Step) -> bool:
+    return isinstance(model, Node) and (model.step is step or any(_reaches(c, step) for c in model.children))
 
 
 def _why_not_a_leaf(step: LearnerStep) -> str | None:

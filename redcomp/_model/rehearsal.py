@@ -72,11 +72,15 @@ def reader_of_all(plan: Plan) -> Step | None:
     return next((each.step for each in sights(plan.top) if each.reads and each.has_all_rows), None)
 
 
+def rehearsed_whole(plan: Plan, real: Step | None = None) -> FittedStack | None:
+    """All its stages together, over constants but for the leaves of the `real` learner."""
+    is_small = declared_count(plan.top, _CLASSES) <= _MOST_MODELS
+    return rehearsed(plan.top, leaves=_OneLearner(real)) if is_small else None
+
+
 def with_real_leaves(plan: Plan, learner: Step) -> FittedStack | None:
     """Whether leaves fuse depends on the stages above, so these are rehearsed too if they can be."""
-    is_small = declared_count(plan.top, _CLASSES) <= _MOST_MODELS
-    whole = rehearsed(plan.top, leaves=_OneLearner(learner)) if is_small else None
-    return whole or rehearsed(learner, leaves=LeafFitter())
+    return rehearsed_whole(plan, learner) or rehearsed(learner, leaves=LeafFitter())
 
 
 class _Watched(Partitioned):
@@ -98,7 +102,7 @@ class _Watched(Partitioned):
 
 
 class _OneLearner(LeafFitter):
-    def __init__(self, learner: Step) -> None:
+    def __init__(self, learner: Step | None) -> None:
         super().__init__()
         self._learner = learner
 
