@@ -110,7 +110,12 @@ def audit_problem(root: Fitted, problem: Problem, unseen: Any = None) -> Audit:
 
 
 def _blind_loss(top: Step, problem: Problem) -> float:
-    labels = predict_in_chunks(constant_leaf(top, problem, ConstantBlock()), problem.features, "labels")
+    seen = problem
+    if (
+        isinstance(problem.y, np.ndarray) and problem.y.dtype.kind == "i"
+    ):  # -1 is a class that training lacked
+        seen = problem.derive(rows=(problem.y >= 0).reshape(problem.n_rows, -1).all(axis=1))
+    labels = predict_in_chunks(constant_leaf(top, seen, ConstantBlock()), problem.features, "labels")
     return float(top.kind.row_masses(problem) @ top.kind.row_losses(problem, Prediction(labels)))
 
 
