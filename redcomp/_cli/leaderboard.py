@@ -45,6 +45,8 @@ def print_leaderboard(found: dict[str, Any], conventions: dict[str, Any], *, is_
     if scored:
         better = "lower" if found["lower_is_better"] else "higher"
         method = f"{found['n_folds']}-fold cross-validation on {found['n_searched_rows']:,} rows"
+        if (n_run := max(row["folds"] for row in scored)) < found["n_folds"]:
+            method += f", stopped after fold {n_run}"
         print(f"{found['metric']} ({better} is better), by {method}", *stated(conventions), "", sep="\n")
         header = ("", "pipeline", "mean ± std", "fit s", "predict s", "models", "guarantee")
         print_table(header, [_cells(row, names[row["pipeline"]], found["winner"]) for row in scored])
