@@ -114,7 +114,7 @@ def _blind_loss(top: Step, problem: Problem) -> float:
     if (
         isinstance(problem.y, np.ndarray) and problem.y.dtype.kind == "i"
     ):  # -1 is a class that training lacked
-        seen = problem.derive(rows=(problem.y >= 0).reshape(problem.n_rows, -1).all(axis=1))
+        seen = problem.derive(rows=problem.y.reshape(problem.n_rows, -1).min(axis=1) >= 0)
     labels = predict_in_chunks(constant_leaf(top, seen, ConstantBlock()), problem.features, "labels")
     return float(top.kind.row_masses(problem) @ top.kind.row_losses(problem, Prediction(labels)))
 
