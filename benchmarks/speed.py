@@ -32,7 +32,7 @@ from .scale import fit_apart
 from .timing import best_times, warm
 
 FIT, BATCH, ONE_ROW = "fit", "predict {:,} rows", "predict one row"
-_WARM_SECONDS = 1.0  # small pieces of work add up before a loop is compiled for them
+_WARM_SECONDS = 2.0  # small pieces of work add up before a loop is compiled for them
 
 
 class Case(NamedTuple):

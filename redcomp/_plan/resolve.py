@@ -39,8 +39,8 @@ def resolve(
     try:
         if not isinstance(text, str):
             raise Fault(f"a pipeline is text such as 'ovo -> svm', not {text!r}", None)
-        names = Names(registry or installed(), learners, checked=checked)
-        return _Resolver(names, params).plan(parse_syntax(text))
+        tree = parse_syntax(text)  # first, so that bad syntax need not wait for the plugins to load
+        return _Resolver(Names(registry or installed(), learners, checked=checked), params).plan(tree)
     except Fault as fault:
         if fault.span and range_ends(text[fault.span.start : fault.span.end].rpartition("=")[2].strip()):
             advice = "choose one value, or use compare to tune a stage or a learner"

@@ -110,8 +110,9 @@ class StageHooks:
 
 class _Manager(pluggy.PluginManager):
     def parse_hookimpl_opts(self, plugin: object, name: str) -> pluggy.HookimplOpts | None:
-        """Every plan makes managers, and most of their time would go to Python's own attributes."""
-        return None if name.startswith("__") else super().parse_hookimpl_opts(plugin, name)
+        """Every plan makes managers, and most of their time would go to attributes that are no methods."""
+        is_declared = isinstance(getattr(type(plugin), name, self), str | bool | tuple | None)
+        return None if is_declared or name.startswith("__") else super().parse_hookimpl_opts(plugin, name)
 
 
 def manager_for(specs: type, plugin: object) -> pluggy.PluginManager:

@@ -5,7 +5,6 @@ import math
 from collections.abc import Iterator, Sequence
 
 import numpy as np
-from scipy import linalg
 
 from .. import Array, Number, Problem, check_table_size, formula
 
@@ -27,6 +26,8 @@ def usual_length(k: Number) -> Number:
 
 def hadamard(k: int) -> Array:
     """The Hadamard code for k classes: Sylvester's matrix, without its constant problem."""
+    from scipy import linalg
+
     _check_size(k, hadamard_order(k))
     code: Array = linalg.hadamard(hadamard_order(k), dtype=np.int8)[:k, 1:] > 0
     return code
