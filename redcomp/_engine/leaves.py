@@ -186,9 +186,11 @@ def _are_all_equal(X: Any) -> bool:
 
 def _size_of(part: Any) -> int:
     """In bytes; roughly, for a data frame or a list."""
+    if isinstance(part, np.ndarray):
+        return part.nbytes
     if sparse.issparse(part):
         return 2 * int(part.data.nbytes)
-    return part.nbytes if isinstance(part, np.ndarray) else 8 * math.prod(getattr(part, "shape", [len(part)]))
+    return 8 * math.prod(getattr(part, "shape", [len(part)]))
 
 
 def learner_weights(problem: Problem) -> Array | None:
