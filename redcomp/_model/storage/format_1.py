@@ -50,6 +50,7 @@ def _preparation(
         spellings=dict(spellings),
         is_format_1=True,
     )
+    schema.order.extend(schema.features)  # the file's own was not kept
     far = np.full(len(fill), np.inf)
     scaling = Scaling(fill, preparation["centre"], preparation["factor"], -far, far, np.zeros(0, np.intp))
     levels = zip(schema.categories, preparation["levels"], strict=True)

@@ -64,3 +64,9 @@ def test_estimator_leaves_are_not_all_skipped():
 @pytest.mark.parametrize("name", ["penalty", "c"])
 def test_arguments_that_scikit_learn_deprecates_are_never_skipped(name):
     assert manifest(FOLDER / "scikit-learn-1.8" / f"{name}.redcomp")["pinned"] == []
+
+
+def test_a_schema_of_format_1_orders_its_columns():
+    """`drift --train` fits new models under it, and some learners take their columns in that order."""
+    schema = load(FOLDER / "prepared.redcomp").stack_.preparation.schema
+    assert schema.order == schema.features
