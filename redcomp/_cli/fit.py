@@ -96,7 +96,7 @@ def _record(
         return {}
     rows = train.counted()
     rows = rows.take(draw(stack.kind_over_features, rows, _OWN_ROWS, given.seed))
-    with recording(), suppress(ValueError):  # nobody asked for this score, so it must be no trouble
+    with recording(), suppress(Exception):  # nobody asked for this score, so it must be no trouble
         method = (
             f"on {len(rows.X):,} of its own training rows{given.weighting}, which flatters it; "
             "fit --cv 5 keeps a fair score"

@@ -244,3 +244,8 @@ def test_a_fit_whose_scoring_fails_says_that_it_is_saved():
     assert outcome.status == 2
     assert "saved the model as m, with no score" in outcome.err
     assert redcomp.load("m").stack_.n_rows == 300
+
+
+def test_a_score_that_nobody_asked_for_cannot_fail_a_fit(monkeypatch):
+    monkeypatch.setattr(type(redcomp.parse("binary(logistic)").kind), "metrics", lambda *_: {}["absent"])
+    assert report("fit", "binary(logistic)", "past.csv", "--target", "y", "-o", "m")["when_made"] is None
