@@ -111,9 +111,8 @@ def audit_problem(root: Fitted, problem: Problem, unseen: Any = None) -> Audit:
 
 def _blind_loss(top: Step, problem: Problem) -> float:
     seen = problem
-    if (
-        isinstance(problem.y, np.ndarray) and problem.y.dtype.kind == "i"
-    ):  # -1 is a class that training lacked
+    # -1 is a class that training lacked.
+    if isinstance(problem.y, np.ndarray) and problem.y.dtype.kind == "i":
         seen = problem.derive(rows=problem.y.reshape(problem.n_rows, -1).min(axis=1) >= 0)
     labels = predict_in_chunks(constant_leaf(top, seen, ConstantBlock()), problem.features, "labels")
     return float(top.kind.row_masses(problem) @ top.kind.row_losses(problem, Prediction(labels)))

@@ -36,10 +36,11 @@ class Answers:
         if not is_class or not position.keys() >= set(self.classes):
             return None
         places = np.array([position[name] for name in self.classes])
+        order = places.argsort()  # a kind may number the same classes otherwise in each fold
 
         def wide(want: Want) -> Array | None:
             values = getattr(self.given, want)
-            return None if values is None else widened(values, places, len(classes), want)
+            return None if values is None else widened(values[:, order], places[order], len(classes), want)
 
         # A label beyond the classes, such as a pass, stays beyond them.
         return Prediction(np.append(places, len(classes))[labels], wide("scores"), wide("probabilities"))

@@ -120,7 +120,10 @@ class Models:
 
 
 def widened(values: Array, known: Array, n_classes: int, want: Want) -> Array:
-    """Add columns for the classes that a model never saw: probability 0, or a score below all others."""
+    """Add columns for the classes that a model never saw: probability 0, or a score below all others.
+
+    `known` has the places of the others, in rising order.
+    """
     if len(known) == n_classes:
         return values
     lowest = values.min(axis=1, keepdims=True).astype(np.float64)
