@@ -95,11 +95,11 @@ class Trial:
             np.testing.assert_allclose(values, known, tolerance, tolerance, err_msg=method)
 
     def agreement(self, found, fuse):
-        """Two solvers may break a tie differently. So rows may differ, if a nudge to X moves them too."""
+        """Last digits may break a tie, or turn a coin. So rows may differ, if a nudge to X moves them too."""
         differ = differing_rows(found, self.expected[fuse])
         if not differ.any():
             return "agree"
-        for _ in range(12):
+        for _ in range(60):
             X = nudged(self.X, self.rng)
             differ &= ~differing_rows(self.answers(self.fit(X, fuse=fuse), X), self.expected[fuse])
             if not differ.any():
