@@ -43,6 +43,7 @@ def test_every_way_of_running_agrees_and_explain_foresees_it(item):
         ("survival -> hazard(bins=3) -> logistic(tol=1e-10)", 326),
         ("multilabel -> knn(n_neighbors=3)", 10),
         ("multiclass -> maximize(folds=3) -> ovr(decode=random) -> tree(max_depth=2)", 1190),
+        ("multiclass -> ovr(decode=score, shared=True) -> maximize(folds=3) -> naive_bayes", 3032),
     ],
 )
 def test_cases_that_need_the_long_form_to_be_found(text, seed):

@@ -24,7 +24,7 @@ from ._held_out import held_out, split
 from ._metrics import METRICS, OF_POSITIVE
 from ._offsets import tune_offsets
 
-_LEAST = 1e-12
+_LEAST, _LEAST_FROM_ONE = 1e-12, 1e-9  # nearer to 1, the difference is mostly rounding
 
 
 @dataclass(frozen=True)
@@ -104,7 +104,7 @@ def _values(answers: Array, want: Want) -> Array:
     if want == "scores":
         return answers
     logs: Array = np.log(answers.clip(_LEAST))
-    return logs - np.log((1 - answers).clip(_LEAST)) if answers.ndim == 1 else logs
+    return logs - np.log((1 - answers).clip(_LEAST_FROM_ONE)) if answers.ndim == 1 else logs
 
 
 def _is_first_positive(kind: Kind, problem: Problem) -> bool:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from importlib.util import find_spec
 
 from .._engine.fitted import Fitted, Node
+from .._engine.leaves import LeafFitter
 from .._language.errors import PipelineError
 from .._language.values import write_call
 from .._model.rehearsal import COLUMNS, rehearsed, rehearsed_whole, with_real_leaves
@@ -47,7 +48,16 @@ def _refusal(plan: Plan) -> Refusal | None:
             stack = rehearsed(step) if step is plan.top or isinstance(step, StageStep) else None
         if stack and (refusal := _traced(stack, plan)) and not _is_spared(step, plan):
             return refusal
+        if _needs_trial(step) and _fuses(step) and step is not plan.top:
+            # Leaves that did not fuse in the rehearsal may do so on other rows, as when only one is left.
+            alone = rehearsed(step, leaves=LeafFitter())
+            if alone and (refusal := _traced(alone, plan)):
+                return Refusal(step, f"unless its leaves are fitted one by one, {refusal}")
     return None
+
+
+def _fuses(step: Step) -> bool:
+    return isinstance(step, LearnerStep) and type(step.learner).fit_batch is not Learner.fit_batch
 
 
 def _traced(stack: FittedStack, plan: Plan) -> Refusal | None:
@@ -76,7 +86,7 @@ def _why_not_a_leaf(step: LearnerStep) -> str | None:
 
 def _why_not_unfused(step: LearnerStep) -> str | None:
     """A learner that fuses may well answer without its estimators."""
-    return why_not_traced(step.estimator) if type(step.learner).fit_batch is Learner.fit_batch else None
+    return None if _fuses(step) else why_not_traced(step.estimator)
 
 
 def _needs_trial(step: Step) -> bool:
@@ -85,7 +95,7 @@ def _needs_trial(step: Step) -> bool:
         return False
     if not all(map(find_spec, ("skl2onnx", "onnxruntime"))):
         return False
-    if type(step.learner).fit_batch is Learner.fit_batch:
+    if not _fuses(step):
         return needs_converter(step.estimator)
     return not any(entry.builtin for entry in installed().find(step.plugin))
 
