@@ -22,7 +22,7 @@ _LOOK_UP_COST = 30  # of one sparse weight, in those that slicing out some leave
 class LinearBlock(LinearAnswers):
     """`weights`, dense or CSR, has a column for each leaf, of which the leaf sees the first `widths` rows."""
 
-    chunk_cells = 2**17  # a call costs next to nothing, so stay within the processor's cache
+    chunk_cells = 2**18  # a call costs next to nothing, so stay within the processor's cache
 
     def __init__(self, weights: Any, intercepts: Array, is_classifier: bool, widths: Array) -> None:
         self.weights: Any = weights if sparse.issparse(weights) else np.ascontiguousarray(weights)

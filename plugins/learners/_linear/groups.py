@@ -63,7 +63,7 @@ def _rectangles(
 
     is_member = np.zeros((len(leaves), len(sizes)), dtype=bool)
     for members, rows in zip(is_member, rows_of, strict=True):
-        members[group_of[rows]] = True
+        members[group_of.take(rows)] = True
     areas = is_member.sum(axis=0) * sizes
     starts = np.cumsum(areas) - areas
 
@@ -74,7 +74,7 @@ def _rectangles(
     weights = np.zeros(0 if is_plain else areas.sum())
     next_cell = starts.copy()
     for leaf, members, rows in zip(leaves, is_member, rows_of, strict=True):
-        cells = next_cell[group_of[rows]] + place_of[rows]
+        cells = next_cell.take(group_of.take(rows)) + place_of.take(rows)
         targets[cells] = leaf.y
         next_cell += members * sizes
         if not is_plain:

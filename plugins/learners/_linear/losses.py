@@ -26,14 +26,15 @@ class Loss(NamedTuple):
 def _logistic(z: Array, y: Array) -> tuple[Array, Array, Array]:
     if not z.flat[:1].any() and not z.any():  # as every descent begins
         return z + z.dtype.type(np.log(2)), y / -2, z + 0.25
-    against = np.negative(np.multiply(z, y, out=z), out=z)
-    odds = np.clip(against, -_LARGEST_EXPONENT, _LARGEST_EXPONENT)
+    other = -y
+    against = np.multiply(z, other, out=z)
+    odds = against.clip(-_LARGEST_EXPONENT, _LARGEST_EXPONENT)
     np.exp(odds, out=odds)
     total = odds + 1
     loss = np.maximum(np.log1p(odds) if _IS_LOG1P_QUICK else _log1p(odds, total), against, out=z)
     chance = np.divide(odds, total, out=odds)
     curvature = np.divide(chance, total, out=total)
-    return loss, np.negative(np.multiply(chance, y, out=chance), out=chance), curvature
+    return loss, np.multiply(chance, other, out=chance), curvature
 
 
 def _log1p(x: Array, total: Array) -> Array:

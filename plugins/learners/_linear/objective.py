@@ -90,7 +90,7 @@ class _Tile:
             for i, column in enumerate(columns):
                 np.multiply(column, columns[i:], out=self.products[start : start + len(columns) - i])
                 start += len(columns) - i
-        triangles: Array = curvature @ self.products.T
+        triangles: Array = (self.products @ curvature.T).T
         return triangles
 
 
