@@ -77,7 +77,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         search.kinds_section("search-kinds", source),
         search.budget_section("search-budget", source),
     ]
-    chosen = [(section, labels) for section in sections if (labels := _choose(section, options.only))]
+    names = {section.name for section in sections}
+    chosen = [(section, labels) for section in sections if (labels := _choose(section, options.only, names))]
     if not chosen:
         parser.error(f"--only matches no row and none of {', '.join(section.name for section in sections)}")
     if options.scale != 1:
@@ -122,14 +123,12 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _choose(section: Section, patterns: list[str] | None) -> list[str]:
+def _choose(section: Section, patterns: list[str] | None, names: set[str]) -> list[str]:
+    """A word that is a section's name means that section alone."""
+
     def matches(label: str, pattern: str) -> bool:
-        words = pattern.lower().split()
-        if {"search", "export"}.intersection(words) - {
-            section.name
-        }:  # other sections' names start with these
-            return False
-        return all(word in f"{section.name} {label}".lower() for word in words)
+        words = set(pattern.lower().split())
+        return words & names <= {section.name} and all(w in f"{section.name} {label}".lower() for w in words)
 
     return [label for label in section.jobs if any(matches(label, pattern) for pattern in patterns or [""])]
 
