@@ -89,7 +89,7 @@ MEANINGS = """
 from redcomp import PipelineError, parse
 from redcomp._plan.registry import installed
 
-kinds = ["multiclass", "binary", "multilabel", "sequence"]  # their gaps could be filled through the new stage
+kinds = [entry.name for entry in installed().with_role("kind")]
 names = [entry.name for entry in installed().entries if entry.builtin]
 for text in [*names, *(f"{kind} -> {name}" for kind in kinds for name in names)]:
     try:

@@ -10,7 +10,7 @@ SMALLER = {
     "costing": ["costing(draws=3)", "costing(draws=4)"],
     "subsample": ["subsample(rows=14)"],
 }
-SLOW = {"chain", "copy", "labelset_costs", "rakel", "searn", "stack", "thresholds", "vote"}
+SLOW = {"chain", "copy", "rakel", "thresholds", "vote"}
 CALLS = [
     pytest.param(call, marks=[pytest.mark.long] * (name in SLOW))
     for name in BUILT_IN
