@@ -7,6 +7,8 @@ import numpy as np
 from redcomp.plugin import Array, Picture, Prediction
 from redcomp.plugin.kit import pictures
 
+from .._shared import ratio
+
 _NO_RULE = "No single cut-off gives the model's answers on these rows."
 
 
@@ -27,7 +29,7 @@ def areas(truth: Array, scores: Array, weight: Array) -> dict[str, float]:
     recall, said = np.append(0, hits / hits[-1]), hits + alarms
     return {
         "roc_auc": float(np.trapezoid(recall, np.append(0, alarms / alarms[-1]))),
-        "average_precision": float(np.diff(recall) @ (hits / np.where(said, said, 1))),
+        "average_precision": float(np.diff(recall) @ ratio(hits, said)),
     }
 
 

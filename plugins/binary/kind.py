@@ -28,7 +28,7 @@ from redcomp.plugin.kit.scores import constant_yes_no, to_distances
 
 from .._contenders import LOGISTIC, boosted, forests, neighbours, network, svm
 from .._review import review_classes
-from .._shared import Metadata
+from .._shared import Metadata, ratio
 from .._slopes import class_losses
 from ._cutoffs import areas, review_cutoff
 from ._two_classes import TwoClasses, yes_no_losses
@@ -87,7 +87,7 @@ class Binary(TwoClasses):
         weight = np.ones(len(truth)) if weight is None else weight
         hits, said, actual = weight @ (truth & answers.labels), weight @ answers.labels, weight @ truth
         for name, total in {"precision": said, "recall": actual, "f1": (said + actual) / 2}.items():
-            results[name] = float(hits / total) if total else 0.0
+            results[name] = float(ratio(hits, total))
         if answers.scores is not None and 0 < truth.sum() < len(truth):
             results |= areas(truth, answers.scores, weight)
         return results

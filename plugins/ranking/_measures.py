@@ -4,6 +4,8 @@ import numpy as np
 
 from redcomp.plugin import Array
 
+from .._shared import ratio
+
 
 def runs(*keys: Array) -> tuple[Array, Array]:
     """For sorted rows, where each row's run of equal keys starts, and where it stops."""
@@ -59,9 +61,11 @@ def ndcg(y: Array, scores: Array, groups: Array, weight: Array, depth: int) -> f
     gain = np.exp2(y - top[groups]) - np.exp2(-top[groups])  # 2^y - 1, scaled so that it cannot overflow
     found, best = (_discounted(gain, key, groups, depth) for key in (scores, y))
     importance = (best > 0) * np.bincount(groups, weight) / np.maximum(sizes, 1)
+    if not np.isfinite(scores[((importance > 0) & (sizes > 1))[groups]]).all():
+        raise ValueError("the scores hold NaN or infinity, so they cannot be ranked")
     if not importance.any():
         return np.nan
-    return float(np.average(found / np.where(best, best, 1), weights=importance))
+    return float(np.average(ratio(found, best), weights=importance))
 
 
 def _discounted(gain: Array, scores: Array, groups: Array, depth: int) -> Array:

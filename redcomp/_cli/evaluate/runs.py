@@ -6,6 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ..._model.auditing import innermost
 from ..._model.inputs import Rows, as_sliceable
 from ..._model.storage.models import load
 from ..._model.swapping import last_step
@@ -76,9 +77,7 @@ def of_saved(path: Path, trust: Sequence[str], given: Given, others: Bystanders)
     with room_for_rows(given.memory, None, given.jobs) as room:
         with progress("Reading"):
             file = read_file(ModelReader(model, given.style), given, others, room)
-        rows = file.rows
-        if model is not reduction and len(model) > 1:
-            rows = rows._replace(X=model[:-1].transform(rows.X))
+        rows = file.rows._replace(X=innermost(model, file.rows.X)[1])
         if not stack.preparation:
             rows = rows._replace(X=reduction._validated(as_sliceable(rows.X), reset=False))
         n_rows = count_rows(rows.X)

@@ -283,3 +283,10 @@ def test_a_fit_without_groups_says_so(tmp_path):
     command = "evaluate", "ranking", path, "--target", "y"
     assert run(*command).err.count("all rows are one list") == 1
     assert "one list" not in run(*command, "--group", "query").err
+
+
+def test_scores_that_are_not_numbers_get_no_ndcg():
+    from redcomp_plugins.ranking._measures import ndcg
+
+    with pytest.raises(ValueError, match="NaN"):
+        ndcg(np.array([0.0, 1.0]), np.array([0.5, np.nan]), np.zeros(2, int), np.ones(2), depth=10)
