@@ -50,12 +50,18 @@ def _squared_hinge(z: Array, y: Array) -> tuple[Array, Array, Array]:
     residual = np.subtract(z, y, out=z)
     inside = (residual * y < 0).astype(z.dtype)
     residual *= inside
-    return residual * residual / 2, residual, inside
+    return _half_square(residual), residual, inside
 
 
 def _squared(z: Array, y: Array) -> tuple[Array, Array, Array]:
     residual = np.subtract(z, y, out=z)
-    return residual * residual / 2, residual, np.ones_like(z)
+    return _half_square(residual), residual, np.ones_like(z)
+
+
+def _half_square(x: Array) -> Array:
+    square: Array = np.square(x)
+    square *= 0.5
+    return square
 
 
 LOGISTIC = Loss(_logistic, 0.25)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -57,6 +57,7 @@ class _Tile:
         if group.weights is not None:
             self.weights = _stacked(group.weights, span, self.X.shape[0]).astype(dtype, order=self._order)
         self.products: Array | None = None
+        self.room: Array | None = None  # set aside for the products
 
     def n_bytes(self, n_products: int) -> int:
         """With the products that a later pass may add."""
@@ -85,7 +86,8 @@ class _Tile:
                 full: Array = (self.X.T * curvature[:, None, :]) @ self.X
                 return full[:, upper[0], upper[1]]
             columns = np.ascontiguousarray(self.X.T)
-            self.products = np.empty((len(upper[0]), columns.shape[1]), dtype=columns.dtype)
+            shape = len(upper[0]), columns.shape[1]
+            self.products = np.empty(shape, columns.dtype) if self.room is None else self.room.reshape(shape)
             start = 0
             for i, column in enumerate(columns):
                 np.multiply(column, columns[i:], out=self.products[start : start + len(columns) - i])
@@ -145,6 +147,8 @@ class Objective:
         curvatures = np.zeros((n_leaves, len(upper[0])) if hessians else n_leaves)
         working = np.asfortranarray(theta) if self.basis.is_sparse else theta
         is_even = self.loss == HALF_SQUARED or not theta.any()  # every cell then curves alike
+        if hessians and not is_even:
+            _make_room(self._cache.values(), len(upper[0]), self.dtype)
 
         def visit(number: int) -> tuple[Any, ...] | None:
             (group, span), tile, parts = self._spans[number], self._cache.get(number), None
@@ -193,6 +197,16 @@ def penalised(value: Array, gradient: Array, theta: Array, penalty: Array) -> tu
     pull = theta * penalty
     gradient += pull
     return value + np.vecdot(pull, theta) / 2, gradient
+
+
+def _make_room(tiles: Iterable[_Tile], n_products: int, dtype: Any) -> None:
+    """Cut from one array, since a large one gets large pages, and so far fewer page faults."""
+    tiles = [
+        t for t in tiles if t.products is None and t.room is None and len(t.leaves) >= _FEWEST_FOR_PRODUCTS
+    ]
+    free = np.empty(n_products * sum(tile.X.shape[0] for tile in tiles), dtype)
+    for tile in tiles:
+        tile.room, free = np.split(free, [n_products * tile.X.shape[0]])
 
 
 def _n_bytes(*arrays: Any) -> int:
