@@ -81,6 +81,8 @@ class Registry:
         hook = manager_for(PackageHooks, plugin).hook
         found: dict[str, Entry] = {}
         for role, item in _provided(hook):
+            if role == "stage" and not builtin:  # ours are checked when used, which spares every start
+                _check_hooks(item)
             entry = found.setdefault(normalise(item.name), Entry(role, item.name, package, [], builtin))
             if entry.items and (role, entry.role) != ("stage", "stage"):
                 raise ValueError(f"it gives the name {item.name!r} to two things")
@@ -149,9 +151,6 @@ def _provided(hook: pluggy.HookRelay) -> Iterator[tuple[Role, Any]]:
         for stage in stages:
             _check_declaration(stage, Stage, "name", "source", "target")
             _check_lists(stage, "adds", "removes")
-            # Its parameters may have no defaults, and pluggy looks only at the methods.
-            if not manager_for(StageHooks, object.__new__(stage)).hook.transform_data.get_hookimpls():
-                raise TypeError(f"{stage.__name__} has no transform_data method marked with @hookimpl")
             yield "stage", stage
     for learners in hook.redcomp_learners():
         for learner in learners:
@@ -162,6 +161,12 @@ def _provided(hook: pluggy.HookRelay) -> Iterator[tuple[Role, Any]]:
             if not (isinstance(paths, Mapping) and all(isinstance(path, wanted) for path in paths.values())):
                 raise TypeError(f"{made.name} must set `estimators` to a dict from kinds to dotted paths")
             yield "learner", made
+
+
+def _check_hooks(stage: type[Stage]) -> None:
+    # Its parameters may have no defaults, and pluggy looks only at the methods.
+    if not manager_for(StageHooks, object.__new__(stage)).hook.transform_data.get_hookimpls():
+        raise TypeError(f"{stage.__name__} has no transform_data method marked with @hookimpl")
 
 
 def _check_lists(declared: Any, *attributes: str, of: type = str) -> None:
