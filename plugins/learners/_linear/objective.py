@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
@@ -17,6 +17,7 @@ from .losses import HALF_SQUARED, Loss
 _TILE_CELLS = 2**16
 _FEWEST_TILE_ROWS = 1024
 _CACHE_BYTES = 96 * 2**20  # tiles beyond this are rebuilt at each pass
+_SCRATCH_BYTES = 2**24  # more than a tile's temporary arrays take
 _CACHE_SHARE = 0.7  # of X's size: what may be spent, besides, on keeping their costliest parts
 _FEWEST_FOR_PRODUCTS = 4  # leaves; for fewer, a Hessian apiece is cheaper than the rows' outer products
 
@@ -57,7 +58,6 @@ class _Tile:
         if group.weights is not None:
             self.weights = _stacked(group.weights, span, self.X.shape[0]).astype(dtype, order=self._order)
         self.products: Array | None = None
-        self.room: Array | None = None  # set aside for the products
 
     def n_bytes(self, n_products: int) -> int:
         """With the products that a later pass may add."""
@@ -86,8 +86,7 @@ class _Tile:
                 full: Array = (self.X.T * curvature[:, None, :]) @ self.X
                 return full[:, upper[0], upper[1]]
             columns = np.ascontiguousarray(self.X.T)
-            shape = len(upper[0]), columns.shape[1]
-            self.products = np.empty(shape, columns.dtype) if self.room is None else self.room.reshape(shape)
+            self.products = np.empty((len(upper[0]), columns.shape[1]), dtype=columns.dtype)
             start = 0
             for i, column in enumerate(columns):
                 np.multiply(column, columns[i:], out=self.products[start : start + len(columns) - i])
@@ -137,6 +136,9 @@ class Objective:
         self._cache: dict[int, _Tile] = {}
         self._parts: dict[int, _Parts] = {}
         self._room_for_tiles, self._room_for_parts = affordable(_CACHE_BYTES), _CACHE_SHARE * _n_bytes(X)
+        # glibc keeps freed memory up to twice the largest block yet freed. Without this one, it may give
+        # each tile's arrays back to the system, and fetching them again takes longer than the arithmetic.
+        np.empty(_SCRATCH_BYTES, dtype=np.uint8)
 
     def evaluate(self, leaves: Array, theta: Array, *, hessians: bool) -> Evaluation:
         n_leaves, d = theta.shape
@@ -147,8 +149,6 @@ class Objective:
         curvatures = np.zeros((n_leaves, len(upper[0])) if hessians else n_leaves)
         working = np.asfortranarray(theta) if self.basis.is_sparse else theta
         is_even = self.loss == HALF_SQUARED or not theta.any()  # every cell then curves alike
-        if hessians and not is_even:
-            _make_room(self._cache.values(), len(upper[0]), self.dtype)
 
         def visit(number: int) -> tuple[Any, ...] | None:
             (group, span), tile, parts = self._spans[number], self._cache.get(number), None
@@ -197,16 +197,6 @@ def penalised(value: Array, gradient: Array, theta: Array, penalty: Array) -> tu
     pull = theta * penalty
     gradient += pull
     return value + np.vecdot(pull, theta) / 2, gradient
-
-
-def _make_room(tiles: Iterable[_Tile], n_products: int, dtype: Any) -> None:
-    """Cut from one array, since a large one gets large pages, and so far fewer page faults."""
-    tiles = [
-        t for t in tiles if t.products is None and t.room is None and len(t.leaves) >= _FEWEST_FOR_PRODUCTS
-    ]
-    free = np.empty(n_products * sum(tile.X.shape[0] for tile in tiles), dtype)
-    for tile in tiles:
-        tile.room, free = np.split(free, [n_products * tile.X.shape[0]])
 
 
 def _n_bytes(*arrays: Any) -> int:
