@@ -7,7 +7,7 @@ import pytest
 from sklearn.svm import SVC
 
 from redcomp import PipelineError, Reduction, load, parse, save
-from redcomp._plan.registry import installed
+from redcomp._plan.registry import _check_hooks, installed
 from redcomp._plan.resolve import resolve
 
 HEADER = """
@@ -204,3 +204,10 @@ def test_installing_a_plugin_changes_no_meaning(install, source):
     before = meanings()
     install("acme", source)
     assert meanings() == before
+
+
+def test_built_in_stages_pass_the_check_of_hooks_that_start_up_spares_them():
+    stages = [stage for entry in installed().with_role("stage") if entry.builtin for stage in entry.items]
+    assert stages
+    for stage in stages:
+        _check_hooks(stage)
