@@ -10,6 +10,7 @@ from .losses import LOGISTIC
 from .objective import Evaluable, Evaluation
 
 _MEMORY = 5  # more pairs saved no passes
+_LEAVES_IN_CACHE = 128  # whose Hessians are copied and solved at once
 _DOUBT = 300  # by what factor L-BFGS's own estimate must beat the gap where nothing proves it
 
 
@@ -37,11 +38,14 @@ class Newton:
         pass
 
     def direction(self, at: Evaluation) -> Array:
-        hessians = at.curvature.copy()
-        diagonals = np.einsum("ijj->ij", hessians)
-        diagonals += self._jitter * diagonals + 1e-30
-        steps = np.linalg.solve(hessians, -at.gradient[..., None])[..., 0]
-        return steps.astype(at.gradient.dtype)
+        steps = -at.gradient
+        for start in range(0, len(steps), _LEAVES_IN_CACHE):
+            some = slice(start, start + _LEAVES_IN_CACHE)
+            hessians = at.curvature[some].astype(np.float64)
+            diagonals = np.einsum("ijj->ij", hessians)
+            diagonals += self._jitter * diagonals + 1e-30
+            steps[some] = np.linalg.solve(hessians, steps[some, :, None])[..., 0]
+        return steps
 
 
 class Lbfgs:
@@ -50,8 +54,10 @@ class Lbfgs:
     needs_hessians = False
     doubt = _DOUBT
 
-    def __init__(self, objective: Evaluable, widths: Array) -> None:
+    def __init__(self, objective: Evaluable, widths: Array, hessians: Array | None = None) -> None:
+        """`hessians` are a better first guess, one for each leaf."""
         basis, dtype = objective.basis, objective.dtype
+        self._inverses = None if hessians is None else np.linalg.inv(hessians).astype(dtype)
         self._spread = basis.spread.astype(dtype)
         self._penalty = np.tile(basis.penalty.astype(dtype), (len(widths), 1))
         # An infinite penalty holds a leaf at 0 in the columns that it does not see.
@@ -84,6 +90,7 @@ class Lbfgs:
 
     def keep(self, wanted: Array) -> None:
         self._penalty = self._penalty[wanted]
+        self._inverses = None if self._inverses is None else self._inverses[wanted]
         self._history = deque(((s[wanted], y[wanted], rho[wanted]) for s, y, rho in self._history), _MEMORY)
 
     def direction(self, at: Evaluation) -> Array:
@@ -93,14 +100,20 @@ class Lbfgs:
         for move, change, rho in reversed(self._history):
             alphas.append(rho * np.vecdot(move, q))
             q -= np.multiply(alphas[-1][:, None], change, out=scratch)
-        q = self._precondition(q, diagonal)
+        q = self._first_guess(q, diagonal)
         if self._history:
             _, change, rho = self._history[-1]
-            stiffness = rho * np.vecdot(change, self._precondition(change, diagonal))
+            stiffness = rho * np.vecdot(change, self._first_guess(change, diagonal))
             q /= np.where(stiffness > 0, stiffness, 1)[:, None]
         for (move, change, rho), alpha in zip(self._history, reversed(alphas), strict=True):
             q += np.multiply((alpha - rho * np.vecdot(change, q))[:, None], move, out=scratch)
         return q
+
+    def _first_guess(self, vectors: Array, diagonal: Array) -> Array:
+        if self._inverses is None:
+            return self._precondition(vectors, diagonal)
+        guess: Array = np.vecdot(self._inverses, vectors[:, None])
+        return guess
 
     def _precondition(self, vectors: Array, diagonal: Array) -> Array:
         if self._centre is None:

@@ -15,6 +15,7 @@ from .basis import Plain, Whitened, moments_of, whitening_pays
 from .descent import Lbfgs, Newton, minimise
 from .groups import group_leaves
 from .objective import Objective
+from .rehearsal import rehearse, rows_to_rehearse_on
 from .settings import Settings
 
 MOST_NEWTON_FEATURES = 40  # a Hessian costs their square for each row; L-BFGS takes about thrice the passes
@@ -51,8 +52,12 @@ def solve_together(
             gap = min(gap, 1e-9 if uses_newton else SINGLE_PRECISION_GAP)
         dtype = np.float32 if gap >= SINGLE_PRECISION_GAP else np.float64
         objective = Objective(X, groups, len(leaves), basis, loss, strength, dtype, spread)
-        method = Newton(objective) if uses_newton else Lbfgs(objective, widths)
-        theta, converged = minimise(objective, method, gap, max_iter)
+        start = hessians = None
+        is_long = X.shape[0] > _MANY_ROWS and not uses_newton
+        if is_long and (sample := rows_to_rehearse_on(leaves, basis, settings)) is not None:
+            start, hessians = rehearse(X, leaves, sample, basis, settings, dtype, spread)
+        method = Newton(objective) if uses_newton else Lbfgs(objective, widths, hessians)
+        theta, converged = minimise(objective, method, gap, max_iter, start)
     solutions = basis.original(theta)
     return solutions[:, :-1], np.where(converged, solutions[:, -1], np.nan)
 

@@ -195,6 +195,29 @@ def test_a_tight_tol_gives_the_same_predictions_even_uncached(learner, shape, la
     assert np.mean((X @ block.weights + block.intercepts > 0) == theirs) >= 0.999
 
 
+@pytest.mark.parametrize("flaw", [flaw for flaw in FLAWS if flaw != "outliers"])
+def test_a_rehearsal_on_a_sample_saves_passes_and_finds_the_same_minimum(flaw, monkeypatch):
+    def count(self, leaves, *arguments, evaluate=objective.Objective.evaluate, **more):
+        passes.append(len(leaves) * (self._strength == 1))  # a sample's loss is scaled up
+        return evaluate(self, leaves, *arguments, **more)
+
+    monkeypatch.setitem(SHAPES, "long", (4000, 42))
+    monkeypatch.setattr(objective.Objective, "evaluate", count)
+    monkeypatch.setattr(together, "_MANY_ROWS", 1000)
+    X, y = make_data(np.random.default_rng(0), "long", flaw)
+    X, y = X[np.argsort(y)], np.sort(y)
+    leaves, passes = make_leaves(None, y, "all", is_weighted=False), []
+    found = excesses(LogisticRegression(C=1, tol=1e-5), X, leaves)
+    assert len(found) == len(leaves)
+    assert max(found) <= 1e-5
+    assert 0 in passes
+    if flaw == "separable":
+        rehearsed, passes = sum(passes), []
+        monkeypatch.setattr(together, "rows_to_rehearse_on", lambda *_: None)
+        fit_fused(LogisticRegression(C=1, tol=1e-5), X, leaves)
+        assert rehearsed < sum(passes)
+
+
 def test_only_unconverged_leaves_are_refitted(monkeypatch):
     def leave_one_open(*arguments, minimise=together.minimise):
         theta, converged = minimise(*arguments)
